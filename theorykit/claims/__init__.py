@@ -1,0 +1,1 @@
+"""The catalogue of statements that ``theorykit verify`` puts on trial."""

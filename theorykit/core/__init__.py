@@ -1,0 +1,1 @@
+"""Argument checks, compilation and threads: what every other folder stands on."""

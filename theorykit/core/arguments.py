@@ -1,0 +1,102 @@
+"""Array types, and checks whose errors name the argument, its value and the remedy."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Seed: TypeAlias = int | np.random.Generator | None
+
+
+def real(name: str, value: Any) -> float:
+    """Return ``value`` as a finite float."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, got {value!r}")
+    if not abs(value) < 1e308:
+        raise ValueError(f"{name} must be finite, got {value}")
+    return float(value)
+
+
+def positive(name: str, value: Any, *, or_zero: bool = False, most: float = math.inf) -> float:
+    """Return ``value`` as a finite float above zero."""
+    number = real(name, value)
+    if number < 0 or (number == 0 and not or_zero):
+        raise ValueError(f"{name} must be {'zero or ' * or_zero}positive, got {value}")
+    if number > most:
+        raise ValueError(f"{name} must be at most {most:g}, got {value}")
+    return number
+
+
+def whole(name: str, value: Any, *, least: int = 1, most: float = math.inf) -> int:
+    """Return ``value`` as an integer between ``least`` and ``most``."""
+    if real(name, value) != int(value):
+        raise ValueError(f"{name} must be a whole number, got {value}")
+    if not least <= value <= most:
+        limit = f"at least {least}" if value < least else f"at most {most:,}"
+        raise ValueError(f"{name} must be {limit}, got {value}")
+    return int(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    """Return ``value`` as a bool, refusing what is merely truthy."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be true or false, got {value!r}")
+    return bool(value)
+
+
+def one_of(name: str, value: Any, options: Collection[str]) -> str:
+    """Return ``value`` if it is among ``options``; otherwise suggest the nearest."""
+    if isinstance(value, str) and value in options:
+        return value
+    near = difflib.get_close_matches(str(value).lower(), options, n=1)
+    remedy = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(options)}"
+    raise ValueError(f"unknown {name} {value!r}; {remedy}")
+
+
+def listed(name: str, value: Any) -> list[Any]:
+    """Return a sequence as a list."""
+    if isinstance(value, str | dict) or not np.iterable(value):
+        raise TypeError(f"{name} must be a list, got {value!r}")
+    return list(value)
+
+
+def seed(rng: Seed) -> int:
+    """Reduce ``rng`` to one integer that a result can record."""
+    if rng is None or isinstance(rng, np.random.Generator):
+        return int(np.random.default_rng(rng).integers(2**32))
+    return whole("rng", rng, least=0)
+
+
+def rows(mask: NDArray[np.bool_]) -> str:
+    """Name the first few rows where ``mask`` holds."""
+    index = np.flatnonzero(mask)
+    more = f" and {len(index) - 5} more" if len(index) > 5 else ""
+    return f"row{'s' * (len(index) > 1)} {', '.join(map(str, index[:5]))}{more} (counting from 0)"
+
+
+def finite(name: str, values: ArrayLike) -> Floats:
+    """Return a float array with no NaN or infinity."""
+    try:
+        array = np.atleast_1d(np.asarray(values, dtype=float))
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} must be an array of numbers: {error}") from None
+    bad = ~np.isfinite(array).all(axis=tuple(range(1, array.ndim)))
+    if bad.any():
+        raise ValueError(f"{name} is NaN or infinite in {rows(bad)}; mend or drop them")
+    return array
+
+
+def points(name: str, values: ArrayLike, dim: int | None = None) -> Floats:
+    """Return points as an (n, d) array; a flat array is n points on the line."""
+    array = finite(name, values)
+    if array.ndim == 1 and dim in (None, 1):
+        array = array[:, None]
+    if array.ndim != 2 or dim not in (None, array.shape[1]):
+        raise ValueError(f"{name} must have shape (n, {dim or 'd'}), got {array.shape}")
+    return array

@@ -1,0 +1,40 @@
+"""Numba, set up once: kernels release the GIL and are cached on disk where that is possible."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+from numba import types
+from numba.extending import intrinsic
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+#: What `at` returns. It is indexed like an array, with no length and no negative indices.
+Pointer: TypeAlias = Any
+
+
+def jit(function: F) -> F:
+    """Compile ``function``. Sums keep their order, so results do not depend on batching."""
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+    try:
+        return cast(F, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # nowhere to write the cache
+        return cast(F, numba.njit(**options)(function))
+
+
+def _at(_: Any, array: Any, offset: Any) -> Any:
+    """Point at entry ``offset`` of a contiguous array, or that far past another pointer.
+
+    Unlike a slice this counts no references, so the array must be an argument of the kernel.
+    """
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        start = args[0]
+        if isinstance(array, types.Array):
+            start = context.make_array(array)(context, builder, start).data
+        return builder.gep(start, [args[1]])
+
+    return types.CPointer(array.dtype)(array, types.intp), emit
+
+
+at: Callable[[Any, int], Pointer] = intrinsic(_at)

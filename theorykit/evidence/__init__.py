@@ -1,0 +1,1 @@
+"""The Check, its verdicts and plot, slope statistics and rates."""

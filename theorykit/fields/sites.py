@@ -1,0 +1,51 @@
+"""Sites: regular grids, and repeats."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from theorykit.core import arguments
+from theorykit.core.arguments import Floats, Ints
+
+
+@dataclass(frozen=True, init=False)
+class Grid:
+    """Equally spaced sites on [0, side]^d, endpoints included.
+
+    Examples
+    --------
+    >>> Grid((2, 3), side=2.0).points.T
+    array([[0., 0., 0., 2., 2., 2.],
+           [0., 1., 2., 0., 1., 2.]])
+    """
+
+    shape: tuple[int, ...]
+    side: float
+
+    def __init__(self, shape: int | Sequence[int], side: float = 1.0) -> None:
+        counts = shape if np.iterable(shape) else [shape]
+        vars(self).update(
+            shape=tuple(arguments.whole("shape", k) for k in arguments.listed("shape", counts)),
+            side=arguments.positive("side", side),
+        )
+        arguments.whole("the number of axes in shape", len(self.shape), most=32)
+
+    def __len__(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def points(self) -> Floats:
+        """The sites, of shape (n, d), the last axis varying fastest."""
+        axes = [np.linspace(0, self.side, count) for count in self.shape]
+        return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(len(self), -1)
+
+
+def distinct_rows(X: Floats) -> tuple[Ints, Ints]:
+    """Return the index of one copy of each distinct row, and which of those each row is."""
+    order = np.lexsort(X.T[::-1])
+    fresh = np.concatenate([[True], (X[order[1:]] != X[order[:-1]]).any(axis=1)])
+    kind = np.empty(len(X), dtype=int)
+    kind[order] = np.cumsum(fresh) - 1
+    return order[fresh], kind

@@ -1,0 +1,1 @@
+"""Hölder and compositional classes, and their members."""

@@ -1,0 +1,69 @@
+"""The directed acyclic graph of a Vecchia process."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from theorykit.approx.kriging import Stencils
+from theorykit.core.arguments import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Families:
+    """The parents of some children, and the few distinct shapes that those families take.
+
+    Attributes
+    ----------
+    parents
+        One row of node numbers a child, padded with −1.
+    shape
+        For each child, which of the distinct shapes its family has.
+    offsets
+        The shapes, in batches of equal size: parents less child, of shape (count, m, d).
+    nu
+        Smoothness of the Matérn kernel.
+    """
+
+    parents: Ints
+    shape: Ints
+    offsets: list[Floats]
+    nu: float
+
+    @cached_property
+    def _stencils(self) -> list[Stencils | None]:
+        return [
+            Stencils(batch, np.zeros((len(batch), batch.shape[2])), self.nu) if batch.size else None
+            for batch in self.offsets
+        ]
+
+    def conditionals(
+        self, tau: float, tolerance: float = 1e-10, *, floor: float = 0.0
+    ) -> tuple[Floats, Floats]:
+        """Return each shape's kriging weights and variance, as `Stencils.solve` does."""
+        count = sum(map(len, self.offsets))
+        weights, variances, start = np.zeros((count, self.parents.shape[1])), np.ones(count), 0
+        for batch, stencils in zip(self.offsets, self._stencils, strict=True):
+            part, start = slice(start, start + len(batch)), start + len(batch)
+            if stencils is not None:
+                solved = stencils.solve(tau, tolerance, floor=floor)
+                weights[part, : batch.shape[1]], variances[part] = solved
+        return weights, variances
+
+
+def join(parts: list[Families]) -> Families:
+    """List the children of all ``parts`` in turn, and batch their shapes by size."""
+    batches = [batch for part in parts for batch in part.offsets]
+    sizes = np.concatenate([np.full(len(batch), batch.shape[1]) for batch in batches])
+    renumber = np.argsort(np.argsort(sizes, kind="stable"))
+    starts = np.cumsum([0, *(sum(map(len, part.offsets)) for part in parts)])
+    parents, row = np.full((sum(len(part.shape) for part in parts), sizes.max()), -1), 0
+    for part in parts:
+        parents[row : row + len(part.shape), : part.parents.shape[1]] = part.parents
+        row += len(part.shape)
+    return Families(
+        parents,
+        renumber[np.concatenate([p.shape + s for p, s in zip(parts, starts, strict=False)])],
+        [np.concatenate([b for b in batches if b.shape[1] == m]) for m in np.unique(sizes)],
+        parts[0].nu,
+    )

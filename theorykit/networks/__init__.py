@@ -1,0 +1,1 @@
+"""Sparse ReLU networks and their trainer."""

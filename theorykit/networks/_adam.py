@@ -1,0 +1,111 @@
+"""The whole training loop of one ReLU network, compiled.
+
+Layer k is stored as ``padded[k] + 1`` rows of ``padded[k + 1]`` floats: one row of weights for
+each input, then the biases. Activations have one padded row for each case in the batch.
+"""
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from theorykit.core.arguments import Ints
+from theorykit.core.jit import Pointer, at, jit
+from theorykit.core.matmul import ROWS, multiply
+
+Singles: TypeAlias = NDArray[np.floating]
+
+_ZERO = np.float32(0)
+_TINY = np.float32(1e-25)  # moments below this would decay into slow denormals
+
+
+@jit
+def _forward(theta: Pointer, h: Pointer, widths: Ints, padded: Ints, cases: int) -> Pointer:
+    """Fill each layer's activations from the inputs in ``h``; point at the outputs."""
+    for k in range(len(widths) - 1):
+        p, q = padded[k], padded[k + 1]
+        out = at(h, cases * p)
+        multiply(cases, q, widths[k], out, q, at(theta, p * q), 0, h, p, 1, theta, q, False)
+        if k < len(widths) - 2:
+            for i in range(cases * q):
+                out[i] = out[i] if out[i] > _ZERO else _ZERO
+        theta, h = at(theta, (p + 1) * q), out
+    return h
+
+
+@jit
+def _backward(theta: Pointer, gradient: Pointer, h: Pointer, delta: Pointer, widths: Ints,
+              padded: Ints, cases: int, scratch: Pointer, zeros: Pointer,
+              one: Pointer) -> None:  # fmt: skip
+    """Back-propagate. ``theta`` and ``gradient`` point past their ends, the rest at the outputs."""
+    for k in range(len(widths) - 2, -1, -1):
+        p, q = padded[k], padded[k + 1]
+        theta, gradient = at(theta, -(p + 1) * q), at(gradient, -(p + 1) * q)
+        h = at(h, -cases * p)
+        multiply(widths[k], q, cases, gradient, q, zeros, 0, h, 1, p, delta, q, False)
+        multiply(1, q, cases, at(gradient, p * q), 0, zeros, 0, one, 0, 0, delta, q, False)
+        if k == 0:
+            break
+        for i in range(0, p, 16):  # transpose, a cache line at a time
+            for j in range(widths[k + 1]):
+                for r in range(16):
+                    scratch[j * p + i + r] = theta[(i + r) * q + j]
+        below = at(delta, -cases * p)
+        multiply(cases, p, widths[k + 1], below, p, zeros, 0, delta, q, 1, scratch, p, False)
+        for i in range(cases * p):
+            below[i] = below[i] if h[i] > _ZERO else _ZERO
+        delta = below
+
+
+@jit
+def _update(size: int, theta: Pointer, gradient: Pointer, mean: Pointer, square: Pointer,
+            rates: Pointer, l1: Pointer, step: int, scale: float) -> None:  # fmt: skip
+    """Take one Adam step, then apply the ℓ₁ penalty's proximal map in Adam's metric."""
+    first, second = np.float32(1 / (1 - 0.9**step)), np.float32(1 / (1 - 0.999**step))
+    for i in range(size):
+        g = gradient[i]
+        m = np.float32(0.9) * mean[i] + np.float32(0.1) * g
+        v = np.float32(0.999) * square[i] + np.float32(0.001) * g * g
+        mean[i] = m if abs(m) > _TINY else _ZERO
+        square[i] = v if v > _TINY else _ZERO
+        rate = np.float32(scale) * rates[i] / (np.sqrt(v * second) + np.float32(1e-8))
+        moved, threshold = theta[i] - rate * m * first, rate * l1[i]
+        shrunk = abs(moved) - threshold
+        theta[i] = math.copysign(shrunk, moved) if shrunk > _ZERO else _ZERO
+
+
+@jit
+def descend(theta: Singles, rates: Singles, l1: Singles, widths: Ints, padded: Ints, X: Singles,
+            y: Singles, batch: int, steps: int, seed: int, work: Singles) -> None:  # fmt: skip
+    """Minimise ½·mean squared error + Σ l1·|θ| in place, with cosine decay of the rates."""
+    (n, dim), size = X.shape, len(theta)
+    cases = -(-batch // ROWS) * ROWS
+    span, widest = cases * padded.sum(), padded.max()
+    gradient, mean, square = at(work, 0), at(work, size), at(work, 2 * size)
+    scratch, h, delta = at(work, 3 * size), at(work, 4 * size), at(work, 4 * size + span)
+    zeros = at(delta, span)
+    one = at(zeros, widest)
+    one[0] = 1
+    residual = at(delta, span - cases * padded[-1])
+    order, drawn, state = np.arange(n), 0, np.uint64(seed)
+    targets = np.empty(batch, np.float32)
+    for step in range(1, steps + 1):
+        for i in range(batch):  # Fisher–Yates, one draw at a time: each epoch is a permutation
+            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            pick = drawn + (np.int64(state >> np.uint64(33)) * (n - drawn) >> 31)
+            row = order[pick]
+            order[pick], order[drawn] = order[drawn], row
+            drawn = drawn + 1 if drawn + 1 < n else 0
+            targets[i] = y[row]
+            for j in range(dim):
+                h[i * padded[0] + j] = X[row, j]
+        out = _forward(at(theta, 0), h, widths, padded, cases)
+        for i in range(batch):
+            residual[i * padded[-1]] = (out[i * padded[-1]] - targets[i]) / np.float32(batch)
+        _backward(at(theta, size), at(gradient, size), out, residual, widths, padded, cases,
+                  scratch, zeros, one)  # fmt: skip
+        decay = 0.5 + 0.5 * math.cos(math.pi * (step - 1) / steps)
+        warm_up = min(1.0, 30 * step / steps)
+        _update(size, at(theta, 0), gradient, mean, square, at(rates, 0), at(l1, 0), step,
+                decay * warm_up)  # fmt: skip

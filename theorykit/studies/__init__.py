@@ -1,0 +1,1 @@
+"""Checks that simulate, and the files that describe them."""
