@@ -1,0 +1,60 @@
+"""Find out whether a convergence rate, bound or condition really holds.
+
+Names load on first use, so importing the package is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from theorykit.approx.kriging import kriging_weights as kriging_weights
+    from theorykit.claims.catalogue import verify as verify
+    from theorykit.evidence.check import Check as Check
+    from theorykit.evidence.check import Verdict as Verdict
+    from theorykit.evidence.rate import Rate as Rate
+    from theorykit.evidence.slope import check_slope as check_slope
+    from theorykit.fields.kernels import Matern as Matern
+    from theorykit.fields.sites import Grid as Grid
+    from theorykit.functions.classes import CompositionalClass as CompositionalClass
+    from theorykit.functions.classes import Holder as Holder
+    from theorykit.functions.composition import CompositionalFunction as CompositionalFunction
+    from theorykit.functions.composition import Layer as Layer
+    from theorykit.functions.composition import compose as compose
+    from theorykit.gp.exact import ExactGP as ExactGP
+    from theorykit.gp.norming import NormingGP as NormingGP
+    from theorykit.gp.norming_dag import NormingDAG as NormingDAG
+    from theorykit.networks.sparse_relu import SparseReLU as SparseReLU
+    from theorykit.reporting.pdf import report as report
+    from theorykit.studies.rate import check_rate as check_rate
+
+_EXPORTS = {
+    "approx.kriging": ["kriging_weights"],
+    "claims.catalogue": ["verify"],
+    "evidence.check": ["Check", "Verdict"],
+    "evidence.rate": ["Rate"],
+    "evidence.slope": ["check_slope"],
+    "fields.kernels": ["Matern"],
+    "fields.sites": ["Grid"],
+    "functions.classes": ["CompositionalClass", "Holder"],
+    "functions.composition": ["CompositionalFunction", "Layer", "compose"],
+    "gp.exact": ["ExactGP"],
+    "gp.norming": ["NormingGP"],
+    "gp.norming_dag": ["NormingDAG"],
+    "networks.sparse_relu": ["SparseReLU"],
+    "reporting.pdf": ["report"],
+    "studies.rate": ["check_rate"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("theorykit")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'theorykit' has no attribute {name!r}")
+    return getattr(import_module(f"theorykit.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

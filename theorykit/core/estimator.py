@@ -25,8 +25,10 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     #: Whether fitting many columns at once is cheaper than fitting each.
     shares_work: ClassVar[bool] = False
     needs_grid: ClassVar[bool] = False
-    #: Replicates that a default check can afford.
-    default_replicates: ClassVar[int] = 20
+
+    def default_replicates(self, dim: int) -> int:
+        """Return the number of replicates that a default check can afford."""
+        return 20
 
     def default_range(self, dim: int) -> tuple[int, int]:
         """Return the smallest and largest n that a default check uses."""

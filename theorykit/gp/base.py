@@ -75,6 +75,10 @@ class GaussianProcess(Estimator, ABC):
     def _build_model(self, X: Floats, nu: float) -> Model:
         """Represent the prior correlation at the sites."""
 
+    def default_replicates(self, dim: int) -> int:
+        """Return the number of replicates that a default check can afford."""
+        return 40 if dim == 1 else 12
+
     @property
     def _nu(self) -> float:
         return DEFAULT_NU if self.kernel is None else self.kernel.nu

@@ -11,6 +11,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from theorykit.core.arguments import Floats
+
 Point: TypeAlias = tuple[float, ...]
 #: Points with their weights.
 Mixture: TypeAlias = list[tuple[Point, float]]
@@ -19,33 +21,53 @@ Search: TypeAlias = Generator[list[Point], list[float], Mixture]
 _FINEST_STEP = 2.0**-16
 
 
-def climb(starts: list[Point], steps: Sequence[float], tol: float) -> Search:
-    """Compass search from the best start, until about ``tol`` is left to gain."""
-    values = yield starts
-    best, x = max(zip(values, starts, strict=True))
-    step, axes = list(steps), [h for h, size in enumerate(steps) if size]
+def climb(starts: list[Point], steps: Sequence[float], e_folds: Floats, tol: float) -> Search:
+    """Climb from the best start, until about ``tol`` is left to gain.
 
-    def moved(moves: dict[int, float]) -> Point:
-        return tuple(c + moves.get(h, 0) * step[h] for h, c in enumerate(x))
+    Each round fits a quadratic to the neighbours on the lattice. That fit locates the top far more
+    finely than the lattice does, so the lattice stays coarse and shared. ``e_folds`` gives, for
+    each axis, the distance over which the curvature changes by a factor e. An axis whose step is
+    zero stays put.
+    """
+    best, x = max(zip((yield starts), starts, strict=True))
+    free = np.flatnonzero(steps)
+    step, e_fold, k = np.array(steps, float)[free], e_folds[free], len(free)
+    pairs = list(itertools.combinations(range(k), 2))
+    moves = np.vstack([np.eye(k), *(np.eye(k)[i] + np.eye(k)[j] for i, j in pairs)])
 
-    while axes and best > -np.inf:
-        around = [moved({h: sign}) for h in axes for sign in (-1, 1)]
+    def shifted(offset: Floats) -> Point:
+        point = np.array(x, float)
+        point[free] += offset
+        return tuple(point.tolist())
+
+    while k:
+        around = [shifted(move * step) for move in (*moves, *-moves)]
         values = yield around
-        if max(values) <= best + tol / 4:
-            # A parabola that drops by 4·tol at both neighbours hides at most tol between them.
-            drops = best - np.reshape(values, (-1, 2)).mean(axis=1)
-            coarse = [h for h, drop in zip(axes, drops, strict=True) if drop > 4 * tol]
-            if coarse := [h for h in coarse if step[h] > _FINEST_STEP]:
-                step = [size / 2 if h in coarse else size for h, size in enumerate(step)]
-                continue
-            if len(axes) == 1:
-                break
-            signs = itertools.product((-1, 1), repeat=len(axes))  # a ridge may run diagonally
-            around = [moved(dict(zip(axes, sign, strict=True))) for sign in signs]
-            values = yield around
-            if max(values) <= best + tol / 4:
-                break
-        best, x = max(zip(values, around, strict=True))
+        ahead, behind = np.reshape(values, (2, -1))
+        bends = 2 * best - ahead - behind
+        curvature = np.diag(bends[:k])
+        for (i, j), bend in zip(pairs, bends[k:], strict=True):
+            curvature[i, j] = curvature[j, i] = (bend - bends[i] - bends[j]) / 2
+        concave = np.linalg.eigvalsh(curvature)[0] > 1e-9
+        top = np.linalg.solve(curvature, (ahead - behind)[:k] / 2) if concave else np.zeros(k)
+        inside = concave and np.abs(top).max() <= 1
+        # What may hide between the neighbours: an eighth of the bend, or the cubic term's share.
+        hidden = bends[:k] * (np.minimum((step / e_fold) ** 2 / 72, 1 / 8) if inside else 1 / 8)
+        coarse = (hidden > tol) & (step > _FINEST_STEP)
+        done = inside and not coarse.any()
+        if done:
+            grain = 2.0 ** np.floor(np.log2(np.minimum(2 * np.sqrt(tol / bends[:k]), 1)))
+        else:
+            grain = np.where(coarse & inside, 0.5, 1)
+        target = shifted(np.rint(top / max(np.abs(top).max() / 4, 1) / grain) * grain * step)
+        value, point = max(zip([*values, *(yield [target])], [*around, target], strict=True))
+        gain = value - best
+        if gain > 0:
+            best, x = value, point
+        if (done and point == target) or (gain <= tol / 4 and not coarse.any()):
+            break
+        if inside or gain <= tol / 4:
+            step = np.where(coarse, step / 2, step)
     return [(x, 1.0)]
 
 

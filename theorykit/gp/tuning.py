@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from theorykit.gp.likelihood import Fit, Likelihood, Shape
 from theorykit.gp.search import Point, Search, climb, spread
 
@@ -35,7 +37,8 @@ class Prior:
     """The parameters that are fixed, None for those to learn, and a lattice for the search.
 
     The data determine τ^(2ν)/g far better than τ or g. So a point (t, u) of the lattice moves
-    log₂τ by t along that ridge, and log₂g by −u across it.
+    log₂τ by t along that ridge, and log₂g by −u across it. With a fixed variance g is well
+    determined, and t leaves it alone.
     """
 
     nu: float
@@ -56,7 +59,7 @@ class Prior:
 
     @property
     def _ridge(self) -> float:
-        return min(2 * self.nu, 8)
+        return 0 if self.variance or self.tau else min(2 * self.nu, 8)
 
     def shape(self, point: Point) -> Shape:
         """Return (τ, g) at a point of the lattice."""
@@ -83,8 +86,9 @@ class Prior:
         """Find the best point, or under a hyperprior the posterior of τ at the best g."""
         scales = [0] if self.tau else [-2, 0, 2, 4]
         steps = [0 if self.tau else 1, 0 if self.variance and self.noise else 2]
-        best = yield from climb([(t, self._ridge * t) for t in scales], steps, tol)
-        return (yield from spread(best[0][0], (1, self._ridge))) if self.hyperprior else best
+        e_folds = np.array([1 / min(2 * self.nu, 8), 1]) / math.log(2)
+        best = yield from climb([(t, self._ridge * t) for t in scales], steps, e_folds, tol)
+        return (yield from spread(best[0][0], (1, 0))) if self.hyperprior else best
 
     def limit_reached(self, shape: Shape) -> str | None:
         """Say which learned parameter ended on the edge of its range."""

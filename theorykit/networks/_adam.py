@@ -69,7 +69,8 @@ def _update(size: int, theta: Pointer, gradient: Pointer, mean: Pointer, square:
         v = np.float32(0.999) * square[i] + np.float32(0.001) * g * g
         mean[i] = m if abs(m) > _TINY else _ZERO
         square[i] = v if v > _TINY else _ZERO
-        rate = np.float32(scale) * rates[i] / (np.sqrt(v * second) + np.float32(1e-8))
+        # With l1 in the metric, a weight that has no gradient yet fades rather than vanishes.
+        rate = np.float32(scale) * rates[i] / (np.sqrt(v * second) + l1[i] + np.float32(1e-8))
         moved, threshold = theta[i] - rate * m * first, rate * l1[i]
         shrunk = abs(moved) - threshold
         theta[i] = math.copysign(shrunk, moved) if shrunk > _ZERO else _ZERO

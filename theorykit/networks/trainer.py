@@ -1,7 +1,6 @@
 """Train a ReLU network with Adam and an ℓ₁ penalty."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,25 +8,7 @@ from numpy.typing import ArrayLike
 from theorykit.core.arguments import Floats
 from theorykit.core.memory import aligned_zeros
 from theorykit.networks._adam import Singles, descend
-
-#: One array a layer, of shape (inputs + 1, outputs). The last row holds the biases.
-Layers: TypeAlias = list[Floats]
-
-
-def features(layers: Sequence[Floats], X: Floats) -> Floats:
-    """Pass ``X`` through ``layers``, with a ReLU after each."""
-    for layer in layers:
-        X = X @ layer[:-1]
-        X += layer[-1]
-        np.maximum(X, 0, out=X)
-    return X
-
-
-def forward(layers: Layers, X: Floats) -> Floats:
-    """Evaluate the network at the rows of ``X``."""
-    *hidden, last = layers
-    parts = np.array_split(X, len(X) // 1024 + 1)
-    return np.concatenate([features(hidden, x) @ last[:-1, 0] + last[-1, 0] for x in parts])
+from theorykit.networks.layers import Layers
 
 
 def train(

@@ -1,0 +1,179 @@
+"""The ``theorykit`` command. Heavy imports wait until a command needs them."""
+
+import shlex
+import sys
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from enum import IntEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import theorykit as tk
+
+if TYPE_CHECKING:
+    from theorykit.evidence.check import Check
+
+
+class Exit(IntEnum):
+    """Exit codes."""
+
+    SUPPORTED, CONTRADICTED, BAD_INPUT, INCONCLUSIVE, CRASH = range(5)
+
+
+app = typer.Typer(
+    help="Find out whether a convergence rate really holds.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Out = Annotated[Path | None, Option(help="The PDF to write. By default NAME-report.pdf, here.")]
+Json = Annotated[
+    bool, Option("--json", help="Print the checks as JSON; write a PDF only if --out is given.")
+]
+Title = Annotated[str | None, Option(help="Title of the report.")]
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    context: typer.Context,
+    version: Annotated[bool, Option("--version", help="Show the version.")] = False,
+) -> None:
+    if version or context.invoked_subcommand is None:
+        print(f"theorykit {tk.__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+@app.command()
+def verify(
+    claims: Annotated[list[str] | None, Argument(help="Names from --list; by default all.")] = None,
+    list_: Annotated[bool, Option("--list", help="List the claims.")] = False,
+    seed: Annotated[int, Option(help="Draws other truths and data.")] = 0,
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Check the papers' claims. A contradiction is a finding, so this exits 0."""
+    from theorykit.claims.catalogue import CATALOGUE, each_check
+
+    if list_:
+        for name, entry in CATALOGUE.items():
+            print(f"{name:<14}{entry.summary}")
+        return
+    title = "The claims of Li et al. (2023) and Szabó (2025)"
+    _deliver(each_check(*claims or (), rng=seed), "verify", title, out, json, brief=True)
+
+
+@app.command()
+def check(
+    study: Annotated[Path, Argument(help="A study file in TOML.")],
+    out: Out = None,
+    json: Json = False,
+) -> Exit:
+    """Run your own study. Exits 0 if supported, 1 if contradicted, 3 if inconclusive."""
+    from theorykit.studies.study_file import read_study
+
+    options = read_study(study)
+
+    def run() -> Iterable["Check"]:
+        result = tk.check_rate(**options)
+        if not result.table["replicates"].any():
+            raise ValueError(f"{study}: {result.notes[-1]}")
+        command = shlex.join(["theorykit", "check", study.name])
+        yield replace(result, reproduce=f"{command}\n\n{result.reproduce}")
+
+    return _deliver(run(), study.stem, options.get("title", study.stem), out, json)
+
+
+@app.command()
+def slope(
+    table: Annotated[Path, Argument(help="A table with the columns n and error.")],
+    predicted: Annotated[str, Option(help="The signed exponent, such as -0.8 or -2/3.")],
+    tolerance: Annotated[float | None, Option(help="Half-width of the band of slopes.")] = None,
+    bound: Annotated[bool, Option("--bound", help="Claim only 'at least this fast'.")] = False,
+    log_power: Annotated[float, Option(help="Divide out (log n) to this power.")] = 0,
+    n_column: Annotated[str, Option(help="The column of sizes.")] = "n",
+    error_column: Annotated[str, Option(help="The column of errors.")] = "error",
+    title: Title = None,
+    out: Out = None,
+    json: Json = False,
+) -> Exit:
+    """Check the slope of your own errors. Exits as check does."""
+    from fractions import Fraction
+
+    from theorykit.cli.tables import Table
+
+    try:
+        text = predicted.replace("−", "-")
+        exponent = Fraction(text) if "/" in text else float(text)
+    except (ValueError, ZeroDivisionError):
+        raise ValueError(f"--predicted must be like -0.8 or -2/3, got {predicted!r}") from None
+    data = Table(table, [n_column, error_column])
+    n, errors = data.numbers(n_column, counts=True), data.numbers(error_column)
+    for row, (size, error) in enumerate(zip(n, errors, strict=True)):
+        if size <= bool(log_power):
+            raise data.refuse(n_column, row, f"but must be above {int(bool(log_power))}")
+        if error < 0:
+            raise data.refuse(error_column, row, "but an error cannot be negative")
+    title = title or f"Errors in {table.name}"
+    result = tk.check_slope(n, errors, exponent, tolerance, bound, log_power, title=title)
+    words = ["theorykit", "slope", table.name, "--predicted", predicted, *["--bound"] * bound]
+    for name, value, default in [
+        ("tolerance", tolerance, None), ("log-power", log_power, 0),
+        ("n-column", n_column, "n"), ("error-column", error_column, "error"),
+    ]:  # fmt: skip
+        words += [f"--{name}", str(value)] * (value != default)
+    return _deliver([replace(result, reproduce=shlex.join(words))], table.stem, title, out, json)
+
+
+def _deliver(
+    pending: Iterable["Check"], name: str, title: str, out: Path | None, json: bool, *,
+    brief: bool = False,
+) -> Exit:  # fmt: skip
+    """Run the checks once the report is known to be possible; print, write and score them."""
+    if out or not json:
+        from theorykit.reporting import pdf
+
+        out, title = pdf.destination(out or f"{name}-report.pdf"), pdf.heading(title)
+    checks = []
+    for result in pending:
+        checks.append(result)
+        text = f"{result.verdict:<14}{result.title}: {result.headline()}"
+        print(text if brief or json else result, file=sys.stderr if json else sys.stdout, flush=True)
+    if json:
+        from theorykit.evidence.storage import dumps
+
+        print(dumps(checks))
+    if out:
+        print(f"Wrote {tk.report(checks, out, title)}", file=sys.stderr)
+    verdicts = {result.verdict for result in checks}
+    if "contradicted" in verdicts:
+        return Exit.CONTRADICTED
+    return Exit.INCONCLUSIVE if "inconclusive" in verdicts else Exit.SUPPORTED
+
+
+def _say(kind: str, message: Any) -> None:
+    print(f"{kind}: {' '.join(str(message).split())[:600]}", file=sys.stderr)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command and return its exit code. Bad input gets one line, and no traceback."""
+    for stream in (sys.stdout, sys.stderr):  # a Windows code page has no β
+        getattr(stream, "reconfigure", lambda **_: None)(errors="replace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            return int(app(arguments, "theorykit", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        _say("error", error.format_message())
+    except OSError as error:
+        _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
+    except (ValueError, TypeError) as error:
+        _say("error", error)
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+        return Exit.CRASH
+    return Exit.BAD_INPUT

@@ -1,0 +1,110 @@
+"""The verdict on a slope: an equivalence test against a band about the prediction."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+from theorykit.core import arguments
+from theorykit.evidence.check import Verdict
+from theorykit.evidence.ladder import Slope
+from theorykit.evidence.rate import Rate, signed
+
+_REMEDIES = {
+    "scatter": "The rungs scatter about the line; more sizes, and larger ones, would decide it.",
+    "truths": "The truths' slopes differ; more truths, or larger sizes, would decide it.",
+    "bend": "The curve bends at its last rungs (see the local slopes); larger sizes would decide it.",
+}
+
+
+@dataclass(frozen=True)
+class Band:
+    """A claimed rate, and the slopes that would count as agreeing with it."""
+
+    rate: Rate
+    tolerance: float
+    bound: bool  # whether faster slopes agree too
+    level: float
+
+    @classmethod
+    def about(
+        cls,
+        predicted: float | Fraction | Rate,
+        tolerance: float | None,
+        bound: bool,
+        log_power: float,
+        confidence_level: float,
+    ) -> "Band":
+        """Check the arguments of a slope's claim, and fill in the default tolerance."""
+        if not isinstance(predicted, Rate):
+            arguments.real("predicted", predicted)
+            predicted = Rate(predicted)
+        if arguments.real("log_power", log_power):
+            predicted = Rate(predicted.exponent, log_power)
+        if tolerance is None:
+            tolerance = min(0.08, abs(float(predicted.exponent)) / 4) or 0.08
+        if not 0.5 <= arguments.real("confidence_level", confidence_level) < 1:
+            raise ValueError(f"confidence_level must be from 0.5 to below 1, got {confidence_level}")
+        tolerance = arguments.positive("tolerance", tolerance)
+        return cls(predicted, tolerance, arguments.flag("bound", bound), float(confidence_level))
+
+    @property
+    def centre(self) -> float:
+        """The predicted slope."""
+        return float(self.rate.exponent)
+
+    @property
+    def edges(self) -> tuple[float, float]:
+        """The fastest and the slowest slope that agree with the claim."""
+        return -math.inf if self.bound else self.centre - self.tolerance, self.centre + self.tolerance
+
+    @property
+    def settings(self) -> dict[str, float | bool]:
+        """The arguments that state this claim again."""
+        return {
+            "predicted": self.centre,
+            "tolerance": self.tolerance,
+            "bound": self.bound,
+            "log_power": float(self.rate.log_power),
+            "confidence_level": self.level,
+        }
+
+    def __str__(self) -> str:
+        if self.bound:
+            return f"the limit {signed(self.edges[1], '.3f')}"
+        return f"the band {signed(self.centre, '.3f')} ± {self.tolerance:.3g}"
+
+    def judge(self, slope: Slope) -> tuple[Verdict, str]:
+        """Return the verdict, and its reason."""
+        fastest, slowest = self.edges
+        low, value, high = (signed(v, ".3f") for v in (slope.low, slope.value, slope.high))
+        found = f"The slope is {value}, and its {100 * self.level:g}% interval ({low} to {high})"
+        if fastest <= slope.low and slope.high <= slowest:
+            return Verdict.SUPPORTED, f"{found} {'is no slower than' if self.bound else 'lies inside'} {self}."
+        if slope.low > slowest or slope.high < fastest:
+            side = "slower" if slope.low > slowest else "faster"
+            return Verdict.CONTRADICTED, f"{found} is wholly {side} than {self}.{self._hint(slope)}"
+        remedy = self._remedy(slope) + self._hint(slope)
+        return Verdict.INCONCLUSIVE, f"{found} reaches past {'' if self.bound else 'an edge of '}{self}. {remedy}"
+
+    def _remedy(self, slope: Slope) -> str:
+        if slope.limit != "noise":
+            return _REMEDIES[slope.limit]
+        room = min(abs(slope.value - edge) for edge in self.edges)
+        if slope.high - slope.value > 7 * room:
+            return "The slope sits on that edge, so larger sizes would tell more than replicates."
+        factor = math.ceil(((slope.high - slope.value) / room) ** 2)
+        return f"About {factor} times the replicates would decide it."
+
+    def _hint(self, slope: Slope) -> str:
+        ratio = slope.value / self.centre if self.centre else math.nan
+        if abs(ratio - 0.5) < 0.06:
+            return (
+                " That is near half the prediction: a root error such as RMSE, set against a rate "
+                "for squared risk, is off by this factor of two."
+            )
+        if abs(ratio - 2) < 0.24:
+            return (
+                " That is near twice the prediction: a squared error, set against a rate for a "
+                "norm such as RMSE, is off by this factor of two."
+            )
+        return ""

@@ -1,0 +1,77 @@
+"""Checks as strict JSON. NaN is written as null, and infinities as "inf" and "-inf"."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from theorykit.evidence.check import Check, Verdict
+from theorykit.evidence.figure import Panel, Trace
+
+FORMAT = 1
+_TABLES = ("table", "samples")
+
+
+def plain(value: Any) -> Any:
+    """Convert a check, or any part of one, to what JSON holds."""
+    if isinstance(value, Check):
+        dtypes = {
+            name: table.dtypes.astype(str).to_dict()
+            for name in _TABLES
+            if (table := getattr(value, name)) is not None
+        }
+        return {"format": FORMAT} | plain(vars(value)) | {"dtypes": dtypes}
+    if isinstance(value, pd.DataFrame):
+        return plain(value.to_dict("records"))
+    if dataclasses.is_dataclass(value):
+        return plain(vars(value))
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value
+
+
+def dumps(checks: Check | list[Check]) -> str:
+    """Write one check, or a list of them."""
+    return json.dumps(plain(checks), allow_nan=False)
+
+
+def _number(value: Any) -> float:
+    return math.nan if value is None else float(value)
+
+
+def _panel(data: dict[str, Any]) -> Panel:
+    traces = (
+        {key: list(map(_number, v)) if isinstance(v, list) else v for key, v in trace.items()}
+        for trace in data["traces"]
+    )
+    return Panel(**data | {"traces": tuple(Trace(**trace) for trace in traces)})  # type: ignore[arg-type]
+
+
+def loads(text: str) -> Check:
+    """Read one check."""
+    data = json.loads(text)
+    if not isinstance(data, dict) or "format" not in data:
+        raise ValueError("text is not one check written by Check.to_json")
+    if (version := data.pop("format")) != FORMAT:
+        raise ValueError(f"this check has format {version!r}, not {FORMAT}; upgrade theorykit")
+    try:
+        for name, dtypes in data.pop("dtypes").items():
+            data[name] = pd.DataFrame(data[name], columns=list(dtypes)).astype(dtypes)
+        data.update(
+            verdict=Verdict(data["verdict"]),
+            predicted=_number(data["predicted"]),
+            measured=_number(data["measured"]),
+            interval=tuple(map(_number, data["interval"])),
+            notes=tuple(data["notes"]),
+            panels=tuple(map(_panel, data["panels"])),
+        )
+        return Check(**data)
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"this stored check is damaged: {error!r}") from None

@@ -1,0 +1,126 @@
+"""Typeset checks as a PDF."""
+
+import datetime
+import json
+import os
+import uuid
+import warnings
+from collections import Counter
+from collections.abc import Iterable
+from importlib import metadata, resources
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import pandas as pd
+import typst
+
+from theorykit.evidence.check import Check, Verdict, readable
+
+MAX_TITLE = 300
+_MAX_ROWS = 60
+_PAGE_WIDTH = 112  # characters of a table that fit across the page
+
+
+def report(
+    checks: Check | Iterable[Check], path: str | os.PathLike[str], title: str = "Theory checks"
+) -> Path:
+    """Write a PDF: a page of verdicts, then the claim, set-up and evidence of each check.
+
+    An existing file is replaced only once the new one is complete. Returns the path.
+
+    Examples
+    --------
+    >>> import tempfile, theorykit as tk
+    >>> check = tk.check_slope([10, 20, 40, 80], [0.8, 0.4, 0.2, 0.1], predicted=-1)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     report(check, f"{folder}/slope.pdf", title="My method").name
+    'slope.pdf'
+    """
+    checks = [checks] if isinstance(checks, Check) else list(checks)
+    if not checks:
+        raise ValueError("checks is empty, so there is nothing to report")
+    for check in checks:
+        if not isinstance(check, Check):
+            raise TypeError(f"checks must hold Check objects, got {check!r}")
+    path = destination(path)
+    counts = Counter(check.verdict for check in checks)
+    pdf = _typeset({
+        "title": heading(title),
+        "date": datetime.date.today().isoformat(),
+        "version": metadata.version("theorykit"),
+        "tally": ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict]),
+        "checks": [_page(check) for check in checks],
+    })  # fmt: skip
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        draft.write_bytes(pdf)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return path
+
+
+def destination(path: str | os.PathLike[str]) -> Path:
+    """Return ``path`` if a report can go there. Long runs ask before they start."""
+    path = Path(path).expanduser()
+    if path.suffix.lower() != ".pdf" or path.is_dir():
+        raise ValueError(f"the report needs a file name that ends in .pdf, got {str(path)!r}")
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise ValueError(f"cannot write {path}: the folder {path.parent} is missing or read-only")
+    return path
+
+
+def heading(title: Any) -> str:
+    """Return ``title`` if it can head a page."""
+    if not isinstance(title, str):
+        raise TypeError(f"title must be text, got {title!r}")
+    if len(title) > MAX_TITLE:
+        raise ValueError(f"title must have at most {MAX_TITLE} characters, got {len(title)}")
+    return title
+
+
+def _typeset(data: dict[str, Any]) -> bytes:
+    template = resources.files("theorykit.reporting").joinpath("report.typ").read_bytes()
+    options: dict[str, Any] = {
+        "sys_inputs": {"data": json.dumps(data)},
+        "font_paths": [Path(matplotlib.get_data_path(), "fonts", "ttf")],
+    }
+    try:  # only the archival format notices a character that no font has
+        return typst.compile(template, pdf_standards=["a-2b"], **options)
+    except typst.TypstError as error:
+        pdf: bytes = typst.compile(template, **options)
+        warnings.warn(f"the PDF shows a box for some character: {error.message}", stacklevel=3)
+        return pdf
+
+
+def _page(check: Check) -> dict[str, Any]:
+    notes, table = list(check.notes), check.table
+    if len(table) > _MAX_ROWS:
+        table = table.iloc[[i * (len(table) - 1) // (_MAX_ROWS - 1) for i in range(_MAX_ROWS)]]
+        notes.append(f"The table shows {_MAX_ROWS} of its {len(check.table)} rows, evenly spaced.")
+    return {
+        "title": check.title,
+        "claim": check.claim,
+        "verdict": check.verdict,
+        "colour": check.verdict.colour,
+        "reason": check.reason,
+        "figures": check.figures(),
+        "setup": dict(check.setup),
+        "svg": check.svg() if check.panels else "",
+        "tables": _split(readable(table)),
+        "notes": notes,
+        "reproduce": check.reproduce,
+        "versions": ", ".join(f"{name} {version}" for name, version in check.versions.items()),
+    }
+
+
+def _split(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Cut a wide table into parts of like width that each repeat the first column."""
+    if table.empty:
+        return []
+    widths = pd.Series({name: max(len(name), *map(len, table[name])) + 3 for name in table})[1:]
+    count = -(-widths.sum() // (_PAGE_WIDTH - 10))
+    part = (widths.cumsum() - widths / 2) * count // widths.sum()
+    groups = [[table.columns[0], *part.index[part == k]] for k in range(max(count, 1))]
+    return [{"header": names, "rows": table[names].to_numpy().tolist()} for names in groups]

@@ -1,0 +1,86 @@
+// Everything from a check arrives as JSON strings, which Typst never reads as markup.
+#let data = json(bytes(sys.inputs.data))
+#let grey = luma(105)
+
+#set document(title: data.title)
+#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 10.5pt, hyphenate: false, ligatures: false)
+#set par(spacing: 0.95em)
+#set page(paper: "a4", margin: (x: 2cm, top: 2cm, bottom: 2.2cm), footer: context {
+  set text(size: 8.5pt, fill: grey)
+  [theorykit #data.version #h(1fr) #counter(page).display("1 / 1", both: true)]
+})
+#show heading.where(level: 1): set text(size: 14pt)
+#show heading.where(level: 2): set text(size: 10.5pt, fill: grey)
+#show heading.where(level: 2): set block(above: 1.2em, below: 0.6em)
+#show raw: set text(size: 7.6pt)
+
+// Raise the exponents, written ^(…), in the sentences that theorykit composes.
+#let powers(sentence) = {
+  show regex("\^\((?:[^()]|\([^()]*\))*\)"): it => super(typographic: false, size: 0.75em, it.text.slice(2, -1))
+  sentence
+}
+#let badge(check) = box(
+  fill: rgb(check.colour), radius: 2pt, inset: (x: 4pt), outset: (y: 3pt),
+  text(fill: white, weight: "bold", size: 9pt, check.verdict),
+)
+#let rule = table.hline(stroke: 0.6pt)
+#let anchor(i) = label("check-" + str(i))
+
+#text(size: 20pt, weight: "bold", data.title)
+#v(-0.9em)
+#text(fill: grey, data.date + " · " + data.tally)
+
+#table(
+  columns: (auto, 1fr, auto, auto, auto, auto),
+  align: (right, left, right, right, right, left),
+  stroke: none, inset: (x: 4pt, y: 4pt),
+  table.header(rule, [], [*Check*], [*Predicted*], [*Measured*], [*Interval*], [*Verdict*], rule),
+  ..data.checks.enumerate().map(((i, check)) => (
+    text(fill: grey, str(i + 1)), link(anchor(i), strong(check.title)), ..check.figures, badge(check),
+    [], table.cell(colspan: 5, breakable: false, inset: (top: 1pt, bottom: 7pt), text(size: 9.5pt, powers(check.reason))),
+  )).flatten(),
+  rule,
+)
+
+#text(size: 9pt, fill: grey)[
+  *Reading the verdicts.* A slope is the exponent of $n$ in the error. A claimed slope is
+  _supported_ when its whole interval lies within a stated band about the prediction,
+  _contradicted_ when the interval is clear of that band, and otherwise _inconclusive_. This is
+  numerical evidence over the sizes tried, not proof.
+]
+
+#for (i, check) in data.checks.enumerate() {
+  pagebreak()
+  [#heading(level: 1, str(i + 1) + ". " + check.title) #anchor(i)]
+  block(stroke: (left: 2pt + rgb(check.colour)), inset: (left: 9pt, y: 3pt), above: 1em)[
+    *Claim.* #powers(check.claim)
+
+    #badge(check) #h(2pt) #powers(check.reason)
+  ]
+  if check.setup.len() > 0 {
+    [== Set-up]
+    set text(size: 9.5pt)
+    grid(
+      columns: (auto, 1fr), column-gutter: 9pt, row-gutter: 0.6em,
+      ..check.setup.pairs().map(((name, value)) => (emph(name), value)).flatten(),
+    )
+  }
+  [== Evidence]
+  if check.svg != "" { image(bytes(check.svg), format: "svg", width: 100%) }
+  for part in check.tables {
+    set text(size: 8.5pt)
+    align(center, table(
+      columns: part.header.len(), align: right, stroke: none, inset: (x: 5pt, y: 2.4pt),
+      table.header(rule, ..part.header.map(strong), table.hline(stroke: 0.3pt)),
+      ..part.rows.flatten(), rule,
+    ))
+  }
+  [== Notes]
+  set text(size: 9.5pt)
+  if check.notes.len() == 0 [Nothing was repaired, dropped or failed.] else { list(..check.notes) }
+  block(breakable: check.reproduce.len() > 1500)[
+    == To reproduce
+    #raw(check.reproduce, block: true)
+    #text(size: 8.5pt, fill: grey, check.versions)
+  ]
+}

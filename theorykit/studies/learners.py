@@ -1,0 +1,108 @@
+"""One interface to the estimators that a rate check accepts."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from theorykit.core.arguments import Floats
+from theorykit.core.estimator import Estimator
+
+_FORMS = (
+    "a scikit-learn regressor, a function (X, y) -> predictor, a function "
+    "(X, y, X_new) -> predictions, or a factory n -> either"
+)
+
+
+@dataclass(frozen=True)
+class Learner:
+    """An estimator, or a plain function of two or three arguments, ready to be fitted afresh."""
+
+    subject: Any
+
+    @property
+    def ours(self) -> Estimator | None:
+        """The estimator, if it makes the promises of `Estimator`."""
+        return self.subject if isinstance(self.subject, Estimator) else None
+
+    @property
+    def name(self) -> str:
+        """Its name alone."""
+        return str(getattr(self.subject, "__name__", type(self.subject).__name__)).strip("<>")
+
+    @property
+    def recipe(self) -> str:
+        """The code that names or builds it."""
+        if not hasattr(self.subject, "get_params"):
+            return self.name if self.name != "lambda" else "estimator"
+        text = " ".join(repr(self.subject).split())
+        return "tk." + text.replace("=Matern(", "=tk.Matern(") if self.ours else text
+
+    def run(self, X: Floats, y: Floats, X_new: Floats | None, seed: int) -> tuple[Any, Any]:
+        """Fit, and return the predictions at ``X_new`` (or else at X) and the diagnostics."""
+        at = (X if X_new is None else X_new).copy()
+        if hasattr(self.subject, "fit"):
+            model = clone(self.subject, safe=False)
+            parameters = model.get_params() if hasattr(model, "get_params") else {}
+            for name, value in parameters.items():
+                if name.split("__")[-1] == "random_state" and value is None:
+                    model.set_params(**{name: seed})
+            model.fit(X.copy(), y)
+            return model.predict(at), _diagnostics(model)
+        if _arity(self.subject) == 3:
+            return self.subject(X.copy(), y, at), {}
+        fitted = self.subject(X.copy(), y)
+        if callable(predict := getattr(fitted, "predict", fitted)):
+            return predict(at), _diagnostics(fitted)
+        if X_new is not None:
+            raise TypeError("risk='new' needs a function that returns a predictor, not values")
+        return fitted, {}
+
+
+def _diagnostics(model: Any) -> Any:
+    """Find what a fitted model says of its tuning: its own report, or a search's winner."""
+    steps = getattr(model, "steps", [(None, model)])
+    for name in ("diagnostics_", "best_params_"):
+        if hasattr(steps[-1][1], name):
+            return getattr(steps[-1][1], name)
+    return {}
+
+
+def _arity(function: Callable[..., Any]) -> int:
+    return sum(
+        p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
+        for p in inspect.signature(function).parameters.values()
+    )
+
+
+def is_factory(estimator: Any) -> bool:
+    """Tell a function of n alone from the other forms."""
+    return callable(estimator) and not hasattr(estimator, "fit") and _arity(estimator) == 1
+
+
+def learner_for(estimator: Any, n: int) -> Learner:
+    """Return the learner for size ``n``."""
+    subject = estimator(n) if is_factory(estimator) else estimator
+    if isinstance(subject, type):
+        raise TypeError(f"estimator must be an instance: write {subject.__name__}()")
+    if not (
+        (hasattr(subject, "fit") and hasattr(subject, "predict"))
+        or (callable(subject) and _arity(subject) in (2, 3))
+    ):
+        raise TypeError(f"estimator must be {_FORMS}; got {subject!r}")
+    if isinstance(subject, Estimator):
+        subject.check_parameters()
+    return Learner(subject)
+
+
+def as_vector(name: str, values: Any, n: int) -> Floats:
+    """Return n finite values as a flat array, whether they came flat or as a column."""
+    array = np.asarray(values, dtype=float)
+    if array.shape not in ((n,), (n, 1)):
+        raise ValueError(f"{name} must have shape ({n},), got {array.shape}")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} are NaN or infinite at {np.sum(~np.isfinite(array))} of {n} points")
+    return array.reshape(n)

@@ -1,0 +1,176 @@
+"""Check an estimator's rate of convergence by simulation."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from theorykit.core import arguments, threads
+from theorykit.core.arguments import Floats
+from theorykit.evidence.band import Band
+from theorykit.evidence.check import Check, Verdict
+from theorykit.evidence.figure import Panel, Trace
+from theorykit.evidence.ladder import Ladder
+from theorykit.evidence.rate import Rate
+from theorykit.evidence.slope import judge_ladder
+from theorykit.functions.classes import CompositionalClass
+from theorykit.functions.composition import CompositionalFunction
+from theorykit.studies import wording
+from theorykit.studies.plan import Plan
+from theorykit.studies.runner import run
+from theorykit.studies.simulation import NEW_POINTS, Experiment
+from theorykit.studies.tally import Tally
+from theorykit.studies.truths import Truths
+
+_FAILURE_SHARE = 0.1  # of one rung, beyond which the survivors prove nothing
+
+
+def check_rate(
+    f: CompositionalFunction | CompositionalClass | Callable[[Floats], Any] | Sequence[Any],
+    estimator: Any,
+    sizes: Sequence[int] | None = None,
+    replicates: int | None = None,
+    design: str | None = None,
+    noise: float = 0.5,
+    *,
+    predicted: float | Fraction | Rate | None = None,
+    tolerance: float | None = None,
+    bound: bool | None = None,
+    log_power: float = 0,
+    risk: str = "design",
+    dim: int | None = None,
+    confidence_level: float = 0.95,
+    title: str | None = None,
+    n_jobs: int | None = None,
+    progress: bool = True,
+    rng: arguments.Seed = 0,
+) -> Check:
+    """Check whether an estimator's squared risk falls at the predicted rate.
+
+    Parameters
+    ----------
+    f
+        The truth: a member of a class, a list of them to pool, or a class (four hard members are
+        pooled). Any vectorised function on the unit cube will do, given ``predicted`` and ``dim``.
+    estimator
+        One of ours; any scikit-learn regressor; a function ``(X, y)`` that returns a predictor or
+        fitted values; a function ``(X, y, X_new)``; or a factory ``n -> estimator``.
+    sizes
+        The ladder of sample sizes. By default, what the estimator can afford.
+    replicates
+        Data sets for each size and truth.
+    design
+        ``"grid"`` or ``"random"`` (uniform). By default a grid in one or two dimensions.
+    noise
+        Standard deviation of the Gaussian white noise.
+    predicted
+        The claimed exponent, if not the class's minimax one.
+    tolerance, log_power, confidence_level, title
+        As in `check_slope`.
+    bound
+        Whether the claim is only "at least this fast". By default that is so when the rate comes
+        from the class of a truth that is not a hard member.
+    risk
+        Mean squared error at the ``"design"`` points, as in both papers, or at ``"new"`` ones.
+    dim
+        Number of covariates of a plain function ``f``.
+    n_jobs
+        Cores to use; by default all. The numbers do not depend on it.
+    progress
+        Whether to show a bar, in terminals and notebooks.
+    rng
+        Seed. Each replicate's data depend only on it, the size, the truth and its own number.
+
+    Examples
+    --------
+    >>> import theorykit as tk
+    >>> check = check_rate(tk.Holder(beta=1, dim=1), tk.NormingGP())
+    >>> print(check.verdict, round(check.measured, 1))
+    supported -0.7
+    """
+    seed = arguments.seed(rng)
+    truths = Truths.of(f, dim, seed)
+    if bound is None:
+        bound = predicted is None and not truths.hard
+    if predicted is None:
+        if truths.function_class is None:
+            raise ValueError("f has no function class, so give predicted, such as predicted=-0.8")
+        predicted = truths.function_class.rate
+    band = Band.about(predicted, tolerance, bound, log_power, confidence_level)
+    plan = Plan.make(estimator, truths, sizes, replicates, design)
+    noise = arguments.positive("noise", noise, or_zero=True, most=1e100)
+    risk = arguments.one_of("risk", risk, ("design", "new"))
+    experiment = Experiment(truths.members, truths.box, plan.design, noise, risk, seed)
+    title = title or f"{plan.first.name} on {truths.summary}"
+    with threads.limited_to(None if n_jobs in (None, -1) else arguments.whole("n_jobs", n_jobs)):
+        tally = Tally(run(experiment, plan.learners, plan.replicates, title if progress else None))
+    return _conclude(tally, band, truths, plan, experiment, title)
+
+
+def _conclude(
+    tally: Tally, band: Band, truths: Truths, plan: Plan, experiment: Experiment, title: str
+) -> Check:
+    """Judge the ladder of risks, and say all that a reader needs to know of the simulation."""
+    sample = experiment.sites(min(plan.learners), 0, 0)
+    signal = np.array([experiment.truth_at(sample, j) for j in range(len(truths.members))])
+    good = tally.samples.dropna()
+    ladder = Ladder.gather(*(good[name].to_numpy() for name in ("n", "risk", "truth")))
+    floor = 1e-26 * float(np.mean(signal**2))  # errors of a few hundred units in the last place
+    check = judge_ladder(ladder, band, "risk", floor, title)
+    table, verdict, reason = tally.extend(check.table), check.verdict, check.reason
+
+    where = "the design points" if experiment.risk == "design" else f"{NEW_POINTS} new points"
+    setup = {
+        "Truth": truths.name,
+        "Estimator": plan.recipe.replace("tk.", "") + (f"; {plan.tuned}" if plan.tuned else ""),
+        "Data": f"{plan.design} design; Gaussian noise of sd {experiment.noise:g} on a truth of sd "
+        f"{signal.std(axis=1).mean():.2g}; seed {experiment.seed}",
+        "Risk": f"mean squared error at {where}",
+        **check.setup,
+    }
+    if (cls := truths.function_class) is not None and not band.bound:
+        setup["Test"] += f", which admits {wording.admitted_range(band, cls.r_star)}"
+        reason += wording.resolution(band, cls.r_star) if check else ""
+    panels = check.panels
+    if plan.tuned:
+        reason += wording.theory_warning(plan.tuned, table)
+        panels = (_with_parts(panels[0], table), *panels[1:])
+    if (table["failed"] > _FAILURE_SHARE * (table["failed"] + table["replicates"])).any():
+        verdict, reason = Verdict.INCONCLUSIVE, (
+            f"{len(tally.failures)} of {len(tally.samples)} replicates failed, too many to trust "
+            f"the rest. The first said: {tally.failures[0].failure}"
+        )  # fmt: skip
+
+    settings = {
+        "sizes": list(plan.learners), "replicates": plan.replicates, "design": plan.design,
+        "noise": experiment.noise, "risk": experiment.risk, "rng": experiment.seed,
+        **({} if cls else {"dim": len(truths.box)}), **band.settings,
+    }  # fmt: skip
+    return replace(
+        check,
+        claim=wording.claim(plan.first.name, truths, band),
+        verdict=verdict,
+        reason=reason,
+        table=table,
+        samples=tally.samples,
+        notes=(*plan.notes, *check.notes, *tally.notes()),
+        setup=setup,
+        settings=settings | {"truth": truths.recipe, "estimator": plan.recipe},
+        reproduce=wording.call(truths.recipe, plan.recipe, settings),
+        panels=panels,
+    )
+
+
+def _with_parts(panel: Panel, table: pd.DataFrame) -> Panel:
+    """Add squared bias and variance to the plot of the risk."""
+    if "squared_bias" not in table:
+        return panel
+    bias, variance = (table[table[name] > 0] for name in ("squared_bias", "variance"))
+    parts = (
+        Trace("line", "other", "squared bias", bias["n"], bias["squared_bias"]),
+        Trace("line", "muted", "variance", variance["n"], variance["variance"]),
+    )
+    return replace(panel, traces=(*panel.traces, *parts))

@@ -1,0 +1,94 @@
+"""Study files: a rate check described in TOML. They are data, and nothing in one is executed."""
+
+import os
+import tomllib
+from collections.abc import Collection
+from importlib import import_module
+from typing import Any
+
+from theorykit.core import arguments
+from theorykit.core.files import read_text
+from theorykit.fields.kernels import Matern
+from theorykit.functions.classes import CompositionalClass
+from theorykit.studies.truths import MAX_TRUTHS, POOLED
+
+MAX_BYTES = 100_000
+
+ESTIMATORS = {
+    "norming-gp": "theorykit.gp.norming.NormingGP",
+    "exact-gp": "theorykit.gp.exact.ExactGP",
+    "sparse-relu": "theorykit.networks.sparse_relu.SparseReLU",
+    "linear": "sklearn.linear_model.LinearRegression",
+    "ridge": "sklearn.linear_model.Ridge",
+    "lasso": "sklearn.linear_model.Lasso",
+    "kernel-ridge": "sklearn.kernel_ridge.KernelRidge",
+    "svr": "sklearn.svm.SVR",
+    "knn": "sklearn.neighbors.KNeighborsRegressor",
+    "decision-tree": "sklearn.tree.DecisionTreeRegressor",
+    "random-forest": "sklearn.ensemble.RandomForestRegressor",
+    "extra-trees": "sklearn.ensemble.ExtraTreesRegressor",
+    "gradient-boosting": "sklearn.ensemble.HistGradientBoostingRegressor",
+    "mlp": "sklearn.neural_network.MLPRegressor",
+}
+_OPTIONS = (
+    "title", "noise", "sizes", "replicates", "design", "risk", "predicted", "tolerance", "bound",
+    "log_power", "confidence_level", "seed",
+)  # fmt: skip
+_CLASS_KEYS = ("beta", "active", "dim", "widths", "domains", "constants")
+
+
+def read_study(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Return the arguments of `check_rate` that a study file describes."""
+    text = read_text(path, MAX_BYTES)
+    try:
+        study = _table("the study", tomllib.loads(text), ("truth", "estimator", *_OPTIONS))
+        for name in ("truth", "estimator"):
+            if name not in study:
+                raise ValueError(f"the table [{name}] is missing")
+        seed = arguments.whole("seed", study.pop("seed", 0), least=0)
+        estimator = _estimator(study.pop("estimator"))
+        return {"f": _truth(study.pop("truth"), seed), "estimator": estimator, "rng": seed} | study
+    except RecursionError:
+        raise ValueError(f"{path}: values are nested too deeply") from None
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _table(name: str, value: Any, keys: Collection[str] | None) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise TypeError(f"{name} must be a table of keys, got {value!r}")
+    for key in value if keys else ():
+        if keys and key not in keys and key in _OPTIONS:
+            raise ValueError(f"{key} is under {name}; move it above the first table")
+        arguments.one_of(f"key in {name}:", key, keys or ())
+    return dict(value)
+
+
+def _truth(value: Any, seed: int) -> Any:
+    truth = _table("[truth]", value, (*_CLASS_KEYS, "family", "members"))
+    if "beta" not in truth:
+        raise ValueError("[truth] needs beta, such as beta = [1]")
+    family, members = truth.pop("family", None), truth.pop("members", None)
+    if not isinstance(truth["beta"], list):
+        truth["beta"] = [truth["beta"]]
+    if not isinstance(truth.setdefault("active", truth.get("dim", 1)), list):
+        truth["active"] = [truth["active"]]
+    cls = CompositionalClass(**truth)
+    if family is None and members is None:
+        return cls
+    count = arguments.whole("members", POOLED if members is None else members, most=MAX_TRUTHS)
+    return [cls.sample(POOLED * seed + j, "fourier" if family is None else family) for j in range(count)]
+
+
+def _estimator(value: Any) -> Any:
+    name = _table("[estimator]", value, None).get("name")
+    if name is None:
+        raise ValueError(f"[estimator] needs a name, one of {', '.join(ESTIMATORS)}")
+    module, _, kind = ESTIMATORS[arguments.one_of("estimator", name, ESTIMATORS)].rpartition(".")
+    estimator = getattr(import_module(module), kind)()
+    parameters = _table("[estimator]", value, ("name", *estimator.get_params()))
+    del parameters["name"]
+    if name.endswith("-gp") and "kernel" in parameters:
+        kernel = _table("kernel", parameters["kernel"], ("nu", "length_scale", "variance"))
+        parameters["kernel"] = Matern(**kernel)
+    return estimator.set_params(**parameters)

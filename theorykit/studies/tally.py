@@ -1,0 +1,89 @@
+"""Summarise a ladder's outcomes, rung by rung."""
+
+import math
+import numbers
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from theorykit.core.arguments import Floats
+from theorykit.studies.simulation import Outcome
+
+
+class Tally:
+    """The risks, tuning, failures and repairs of a run."""
+
+    def __init__(self, outcomes: Iterable[Outcome]) -> None:
+        self._outcomes: list[Outcome] = []
+        self._bias: dict[int, list[float]] = defaultdict(list)
+        # Outcomes arrive by size and truth, so one running sum of errors is enough.
+        cell, total, risks = (0, 0), np.zeros(0), []
+        for outcome in outcomes:
+            self._outcomes.append(outcome._replace(errors=None))
+            if outcome.errors is None:
+                continue
+            if (outcome.n, outcome.truth) != cell:
+                self._close(cell[0], total, risks)
+                cell, total, risks = (outcome.n, outcome.truth), np.zeros_like(outcome.errors), []
+            total += outcome.errors
+            risks.append(outcome.risk)
+        self._close(cell[0], total, risks)
+        self.samples = pd.DataFrame(
+            [outcome[:4] for outcome in self._outcomes], columns=["n", "truth", "replicate", "risk"]
+        )
+        self.failures = [outcome for outcome in self._outcomes if outcome.failure]
+
+    def _close(self, n: int, total: Floats, risks: list[float]) -> None:
+        """Estimate the squared bias without bias: by products of distinct replicates' errors."""
+        if (count := len(risks)) > 1:
+            self._bias[n].append((np.mean(total**2) - sum(risks)) / (count * (count - 1)))
+
+    def extend(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Add failures, squared bias, variance and typical tuning to a table of rungs."""
+        sizes = self.samples[["n"]].drop_duplicates()
+        table = sizes.merge(table.astype({"n": int}), how="left", on="n")
+        table["replicates"] = table["replicates"].fillna(0).astype(int)
+        failed = Counter(outcome.n for outcome in self.failures)
+        table.insert(2, "failed", [failed[n] for n in table["n"]])
+        if self._bias:
+            bias = [np.mean(self._bias[n]) if n in self._bias else math.nan for n in table["n"]]
+            table["squared_bias"] = np.clip(bias, 0, table["risk"].to_numpy())
+            table["variance"] = table["risk"] - table["squared_bias"]
+        tuning: dict[str, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
+        for outcome in self._outcomes:
+            for name, value in (outcome.diagnostics or {}).items():
+                if name != "note":
+                    tuning[str(name)][outcome.n].append(value)
+        for name, values in tuning.items():
+            column = f"fitted_{name}" if name in table else name
+            table[column] = _typical([values[n] for n in table["n"]])
+        return table
+
+    def notes(self) -> list[str]:
+        """Count the failures and the estimator's own notes, by message."""
+        events: dict[str, Counter[int]] = defaultdict(Counter)
+        for outcome in self._outcomes:
+            if outcome.failure:
+                events[f"failed and were left out: {outcome.failure}"][outcome.n] += 1
+            elif note := (outcome.diagnostics or {}).get("note"):
+                events[f"report that {note}"][outcome.n] += 1
+        notes = [
+            f"{counts.total()} of {len(self._outcomes)} replicates "
+            f"(at n = {', '.join(map(str, counts))}) {what.rstrip('.')}."
+            for what, counts in events.items()
+        ]
+        return notes if len(notes) <= 12 else [*notes[:11], f"{len(notes) - 11} more messages."]
+
+
+def _typical(rungs: list[list[Any]]) -> list[Any]:
+    """Return each rung's median, or for words the commonest with its share."""
+    if all(isinstance(value, numbers.Real) for values in rungs for value in values):
+        return [float(np.median(np.array(values, float))) if values else math.nan for values in rungs]
+    commonest = [Counter(map(str, values or [""])).most_common(1)[0] for values in rungs]
+    return [
+        f"{word} ({count}/{len(values)})" if count < len(values) else word
+        for (word, count), values in zip(commonest, rungs, strict=True)
+    ]

@@ -1,0 +1,68 @@
+"""What a rate check says in words."""
+
+import math
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from theorykit.evidence.band import Band
+from theorykit.evidence.rate import short
+from theorykit.studies.truths import Truths
+
+
+def claim(estimator: str, truths: Truths, band: Band) -> str:
+    """State what is on trial."""
+    how = "at least as fast as" if band.bound else "like"
+    text = f"On {truths.name}, the squared risk of {estimator} falls {how} {band.rate}."
+    if (cls := truths.function_class) is None:
+        return text
+    source = (
+        f"minimax rate n^(−2β*/(2β*+r*)) with β* = {short(cls.beta_star)} and r* = {cls.r_star} "
+        "(Li et al. 2023; Szabó 2025)"
+    )
+    if band.rate.exponent != cls.rate.exponent:
+        return f"{text} By contrast, the {source} is {cls.rate}."
+    return f"{text} That is the {source}. On trial is this estimator's attaining it, not a theorem."
+
+
+def admitted(band: Band, r_star: int) -> tuple[float, float]:
+    """Return the least and greatest β* whose minimax slope lies in the band."""
+
+    def beta(slope: float) -> float:
+        return math.inf if slope <= -1 else max(-slope * r_star / (2 + 2 * slope), 0)
+
+    return beta(band.edges[1]), beta(band.edges[0])
+
+
+def admitted_range(band: Band, r_star: int) -> str:
+    """Say which β* the band admits."""
+    low, high = admitted(band, r_star)
+    return f"every β* from {low:.2g} " + (f"to {high:.2g}" if high < math.inf else "up")
+
+
+def resolution(band: Band, r_star: int) -> str:
+    """Admit it, when the band is too wide in β to tell classes apart."""
+    low, high = admitted(band, r_star)
+    if high < 2.5 * low:
+        return ""
+    return f" But that band admits {admitted_range(band, r_star)}, so it cannot tell those classes apart."
+
+
+def theory_warning(how: str, table: pd.DataFrame) -> str:
+    """Explain why tuning that knows the rate shows it too easily."""
+    text = f" Here {how}, which can show a slope whatever the truth"
+    if "squared_bias" not in table:
+        return f"{text}; to see bias and variance apart, use replicates with a grid or risk='new'."
+    last = table.dropna(subset="squared_bias").iloc[-1]
+    share = last["squared_bias"] / last["risk"] if last["risk"] else 0
+    return f"{text}: at n = {int(last['n'])}, squared bias is {share:.0%} of the risk and variance the rest."
+
+
+def call(truth: str, estimator: str, settings: Mapping[str, Any]) -> str:
+    """Write the call that repeats a check."""
+    options = ", ".join(f"{name}={value!r}" for name, value in settings.items())
+    lines = (line for part in (truth, estimator, options) for line in textwrap.wrap(
+        f"{part},", 88, break_long_words=False, break_on_hyphens=False))  # fmt: skip
+    return "tk.check_rate(\n    " + "\n    ".join(lines) + "\n)"
