@@ -118,9 +118,10 @@ class Stencils:
 
 @cache
 def _expansion(nu: float) -> tuple[Floats, Floats, float]:
-    """Expand M_ν(z) = Σ_{j≤l} aⱼz^(2j) + Σ_{j>l} z^(2j)·(Aⱼ + Bⱼ·(z^(2δ) − 1)/(2δ)), δ = ν − l − 1.
+    """Expand M_ν(z) = Σ_{j≤l} aⱼz^(2j) + Σ_{j>l} z^(2j)·(Aⱼ + Bⱼ·(z^(2δ) − 1)/(2δ)).
 
-    Pairing the two series of K_ν in this way removes their poles at whole ν. Returns (A, B), a, δ.
+    Pairing the two series of K_ν in this way removes their poles at whole ν. Returns (A, B), a
+    and δ = ν − l − 1.
     """
     mp = mpmath.MPContext()
     mp.dps = 80

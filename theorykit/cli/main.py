@@ -142,7 +142,9 @@ def _deliver(
     for result in pending:
         checks.append(result)
         text = f"{result.verdict:<14}{result.title}: {result.headline()}"
-        print(text if brief or json else result, file=sys.stderr if json else sys.stdout, flush=True)
+        print(
+            text if brief or json else result, file=sys.stderr if json else sys.stdout, flush=True
+        )
     if json:
         from theorykit.evidence.storage import dumps
 

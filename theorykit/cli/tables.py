@@ -56,7 +56,9 @@ class Table:
                 header = [cell.strip().casefold() for cell in cells]
                 if set(names) <= set(header):
                     if twice := [name for name in names if header.count(name) > 1]:
-                        raise ValueError(f"{self.path}, line {number}: two columns are {twice[0]!r}")
+                        raise ValueError(
+                            f"{self.path}, line {number}: two columns are {twice[0]!r}"
+                        )
                     return separator, number, header
         first = next((f"its first line is {s[:60]!r}" for s in top if s.strip()), "it is empty")
         raise ValueError(f"{self.path} has no header with the columns {', '.join(names)}; {first}")
@@ -75,9 +77,19 @@ class Table:
         doubtful = all(map(_GROUPED.fullmatch, marked)) and (counts or marks == {","})
         for row, cell in enumerate(cells):
             if (doubtful and _GROUPED.fullmatch(cell)) or (len(marks) > 1 and "," in cell):
-                raise self.refuse(name, row, "which is ambiguous; use no thousands separator, and one decimal mark")
+                raise self.refuse(
+                    name,
+                    row,
+                    "which is ambiguous; use no thousands separator, and one decimal mark",
+                )
             try:
-                values.append(float(re.sub(r"(?<=\d)[ \xa0\u202f'](?=\d{3})", "", cell).replace(",", ".").replace("−", "-")))
+                values.append(
+                    float(
+                        re.sub(r"(?<=\d)[ \xa0\u202f'](?=\d{3})", "", cell)
+                        .replace(",", ".")
+                        .replace("−", "-")
+                    )
+                )
             except ValueError:
                 raise self.refuse(name, row, "not a number") from None
             if not math.isfinite(values[-1]):

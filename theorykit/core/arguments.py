@@ -4,7 +4,7 @@ import difflib
 import math
 import numbers
 from collections.abc import Collection
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,7 +18,7 @@ def real(name: str, value: Any) -> float:
     """Return ``value`` as a finite float."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, got {value!r}")
-    if not abs(value) < 1e308:
+    if not -1e308 < cast(float, value) < 1e308:
         raise ValueError(f"{name} must be finite, got {value}")
     return float(value)
 

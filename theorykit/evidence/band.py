@@ -12,7 +12,7 @@ from theorykit.evidence.rate import Rate, signed
 _REMEDIES = {
     "scatter": "The rungs scatter about the line; more sizes, and larger ones, would decide it.",
     "truths": "The truths' slopes differ; more truths, or larger sizes, would decide it.",
-    "bend": "The curve bends at its last rungs (see the local slopes); larger sizes would decide it.",
+    "bend": "The local slopes bend away at the last rungs; larger sizes would decide it.",
 }
 
 
@@ -43,7 +43,9 @@ class Band:
         if tolerance is None:
             tolerance = min(0.08, abs(float(predicted.exponent)) / 4) or 0.08
         if not 0.5 <= arguments.real("confidence_level", confidence_level) < 1:
-            raise ValueError(f"confidence_level must be from 0.5 to below 1, got {confidence_level}")
+            raise ValueError(
+                f"confidence_level must be from 0.5 to below 1, got {confidence_level}"
+            )
         tolerance = arguments.positive("tolerance", tolerance)
         return cls(predicted, tolerance, arguments.flag("bound", bound), float(confidence_level))
 
@@ -55,7 +57,17 @@ class Band:
     @property
     def edges(self) -> tuple[float, float]:
         """The fastest and the slowest slope that agree with the claim."""
-        return -math.inf if self.bound else self.centre - self.tolerance, self.centre + self.tolerance
+        return (
+            -math.inf if self.bound else self.centre - self.tolerance,
+            self.centre + self.tolerance,
+        )
+
+    @property
+    def predicate(self) -> str:
+        """What the claim says that the error does."""
+        if self.centre < 0:
+            return f"falls {'at least as fast as' if self.bound else 'like'} {self.rate}"
+        return f"{'grows no faster than' if self.bound else 'behaves like'} {self.rate}"
 
     @property
     def settings(self) -> dict[str, float | bool]:
@@ -73,18 +85,20 @@ class Band:
             return f"the limit {signed(self.edges[1], '.3f')}"
         return f"the band {signed(self.centre, '.3f')} ± {self.tolerance:.3g}"
 
-    def judge(self, slope: Slope) -> tuple[Verdict, str]:
-        """Return the verdict, and its reason."""
+    def judge(self, slope: Slope, squared: bool) -> tuple[Verdict, str]:
+        """Return the verdict and its reason. ``squared``: the errors are known to be squared."""
         fastest, slowest = self.edges
         low, value, high = (signed(v, ".3f") for v in (slope.low, slope.value, slope.high))
         found = f"The slope is {value}, and its {100 * self.level:g}% interval ({low} to {high})"
         if fastest <= slope.low and slope.high <= slowest:
-            return Verdict.SUPPORTED, f"{found} {'is no slower than' if self.bound else 'lies inside'} {self}."
+            where = "is no slower than" if self.bound else "lies inside"
+            return Verdict.SUPPORTED, f"{found} {where} {self}."
+        hint = self._factor_of_two(slope, squared)
         if slope.low > slowest or slope.high < fastest:
             side = "slower" if slope.low > slowest else "faster"
-            return Verdict.CONTRADICTED, f"{found} is wholly {side} than {self}.{self._hint(slope)}"
-        remedy = self._remedy(slope) + self._hint(slope)
-        return Verdict.INCONCLUSIVE, f"{found} reaches past {'' if self.bound else 'an edge of '}{self}. {remedy}"
+            return Verdict.CONTRADICTED, f"{found} is wholly {side} than {self}.{hint}"
+        where = "reaches past" if self.bound else "crosses an edge of"
+        return Verdict.INCONCLUSIVE, f"{found} {where} {self}. {self._remedy(slope)}{hint}"
 
     def _remedy(self, slope: Slope) -> str:
         if slope.limit != "noise":
@@ -95,8 +109,10 @@ class Band:
         factor = math.ceil(((slope.high - slope.value) / room) ** 2)
         return f"About {factor} times the replicates would decide it."
 
-    def _hint(self, slope: Slope) -> str:
+    def _factor_of_two(self, slope: Slope, squared: bool) -> str:
         ratio = slope.value / self.centre if self.centre else math.nan
+        if abs(ratio - 0.5) < 0.06 and squared:
+            return " That is near half the prediction, though this risk is squared, not its root."
         if abs(ratio - 0.5) < 0.06:
             return (
                 " That is near half the prediction: a root error such as RMSE, set against a rate "

@@ -77,6 +77,9 @@ class Panel:
                 axis.set_minor_formatter(NullFormatter())
                 if high < 100 * low:
                     axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        if self.yscale == "linear":  # room for the legend
+            low, high = ax.get_ylim()
+            ax.set_ylim(low, high + 0.25 * (high - low))
         ax.grid(alpha=0.25, lw=0.5)
         for text in ax.legend(frameon=False, fontsize="small").get_texts():
             text.set_parse_math(False)
@@ -87,7 +90,7 @@ def side_by_side(panels: Sequence[Panel]) -> Figure:
     """Draw the panels in a row, on a figure that no window or pyplot state knows of."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8.2, 3.2))
+    figure = Figure(figsize=(8.6, 3.1))
     figure.subplots_adjust(left=0.095, right=0.99, bottom=0.15, top=0.97, wspace=0.27)
     for panel, ax in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
         panel.draw(ax)

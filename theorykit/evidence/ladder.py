@@ -74,9 +74,9 @@ class Ladder:
         """
         curve = self[self.mean > 0]
         e, local = curve.mean, np.diff(np.log(curve.mean)) / np.diff(np.log(curve.n))
-        if len(e) > 1 and e.max() <= _ROUND_OFF and e[-1] > 0.8 * np.median(e):
-            if e.max() < 1e4 * e.min():
-                return float(e.max())
+        flat = (local >= 0).any() and e[-1] > 0.8 * np.median(e) and e.max() < 1e4 * e.min()
+        if flat and e.max() <= _ROUND_OFF:
+            return float(e.max())
         for k in range(1, len(e)):
             tiny = e[k:].max() <= min(_ROUND_OFF * max(e[0], 1), 1e-4 * e[0])
             stalled = k > 1 and local[k - 1] > 0.75 * np.median(local[: k - 1])
@@ -97,7 +97,7 @@ class Ladder:
         w, scatter = _line(x, y)
         value = float(w @ y)
         widths = {
-            "scatter": _half_width(scatter * (w @ w), len(x) - 2, level),
+            "scatter": _half_width(scatter * float(w @ w), len(x) - 2, level),
             "noise": self._noise_width(w**2 * variance, slice(None), level),
         }
         complete = self.by_truth[:, (self.by_truth > 0).all(axis=0)]
@@ -110,10 +110,14 @@ class Ladder:
             )
         limit = max(widths, key=widths.__getitem__)
         low, high = value - widths[limit], value + widths[limit]
+        # Local slopes that keep turning one way are curvature, which excuses no bend as scatter.
+        turns = np.diff(np.diff(y) / np.diff(x))[-4:]
+        steady = len(turns) >= 3 and ((turns > -1e-9).all() or (turns < 1e-9).all())
         for k in range(max(len(x) // 2, 3), len(x) - 1):
-            w, scatter = _line(x[k:], y[k:])[0], _line(x[: k + 1], y[: k + 1])[1]
+            w = _line(x[k:], y[k:])[0]
+            scatter = 0.0 if steady else _line(x[: k + 1], y[: k + 1])[1]
             doubt = max(
-                _half_width(scatter * (w @ w), k - 1, _BEND_LEVEL),
+                _half_width(scatter * float(w @ w), k - 1, _BEND_LEVEL),
                 self._noise_width(w**2 * variance[k:], slice(k, None), _BEND_LEVEL),
             )
             tail = float(w @ y[k:])

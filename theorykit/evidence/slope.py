@@ -108,24 +108,24 @@ def judge_ladder(
             f"and this ladder has {len(kept.n)} usable{span}. Add larger sizes."
         )  # fmt: skip
     else:
-        verdict, reason = band.judge(slope)
+        verdict, reason = band.judge(slope, squared=name == "risk")
 
     steps, variance = np.diff(np.log(kept.n)), kept.log_variance()
     local = np.diff(np.log(kept.mean)) / steps
     local_se = np.sqrt(variance[1:] + variance[:-1]) / steps
+    whole = ((ladder.n % 1 == 0) & (ladder.n < 2**53)).all()
     table = pd.DataFrame({
-        "n": ladder.n.astype(int) if (ladder.n % 1 == 0).all() and (ladder.n < 2**53).all() else ladder.n,
-        "replicates": ladder.count, name: ladder.mean, "se": ladder.se, "local_slope": math.nan,
+        "n": ladder.n.astype(int) if whole else ladder.n, "replicates": ladder.count,
+        name: ladder.mean, "se": ladder.se, "local_slope": math.nan,
     })  # fmt: skip
     table.loc[np.flatnonzero(used)[1:], "local_slope"] = local
     if not used.all():
         table["used"] = used
-    how = "at least as fast as" if band.bound else "like"
     settings = band.settings | ({} if floor is None else {"floor": floor})
     options = ", ".join(f"{key}={value!r}" for key, value in settings.items())
     return Check(
         title=title or f"{name.capitalize()} against sample size",
-        claim=f"The {name} {'grows' if band.centre > 0 and not band.bound else 'falls'} {how} {band.rate}.",
+        claim=f"The {name} {band.predicate}.",
         verdict=verdict,
         reason=reason,
         quantity="slope",
@@ -157,7 +157,9 @@ def _curve(ladder: Ladder, used: np.ndarray, slope: Slope, band: Band, name: str
     kept, aside = ladder[used], ladder[~used & (ladder.mean > 0)]
     bar = np.exp(2 * np.sqrt(kept.log_variance()))
     label = "mean ± 2 s.e." if kept.freedom.any() else "measured"
-    traces = [Trace("points", "measured", label, kept.n, kept.mean, kept.mean / bar, kept.mean * bar)]
+    traces = [
+        Trace("points", "measured", label, kept.n, kept.mean, kept.mean / bar, kept.mean * bar)
+    ]
     if math.isfinite(slope.value):
         logs = Rate(0, band.rate.log_power)(kept.n)
         x, centre = np.log(kept.n) - np.log(kept.n).mean(), np.log(kept.mean / logs).mean()

@@ -124,9 +124,7 @@ class CompositionalClass:
         )
 
     @staticmethod
-    def additive(
-        beta: Smoothness, dim: int, link: Smoothness | None = None
-    ) -> CompositionalClass:
+    def additive(beta: Smoothness, dim: int, link: Smoothness | None = None) -> CompositionalClass:
         """Return the class of Σⱼ gⱼ(xⱼ), or of h(Σⱼ gⱼ(xⱼ)) for an h of smoothness ``link``.
 
         Each gⱼ has one active variable. Li's Example 1 counts ``dim``, which is valid but

@@ -89,7 +89,9 @@ class GaussianProcess(Estimator, ABC):
         arguments.one_of("mean", self.mean, ("constant", "zero"))
         arguments.positive("tol", self.tol)
         if self.tune not in (True, False, "theory", "hyperprior"):
-            raise ValueError(f"tune must be True, False, 'theory' or 'hyperprior', got {self.tune!r}")
+            raise ValueError(
+                f"tune must be True, False, 'theory' or 'hyperprior', got {self.tune!r}"
+            )
         if (self.tune == "theory") != (self.beta is not None):
             raise ValueError("beta and tune='theory' go together: give both or neither")
         if self.beta is not None and arguments.positive("beta", self.beta) > self._nu:
@@ -210,7 +212,9 @@ class GaussianProcess(Estimator, ABC):
             X, Y = self._data
             likelihood = Likelihood(self._build_model(X, kernel.nu), Y, likelihood.constant_mean)
         for j, mode in enumerate(self._modes):
-            tau, variance = (kernel.tau, kernel.variance) if kernel else (mode.shape[0], mode.variance)
+            tau, variance = (
+                (kernel.tau, kernel.variance) if kernel else (mode.shape[0], mode.variance)
+            )
             g = (noise_variance or mode.variance * mode.shape[1]) / variance
             values.append((((tau, g), j), variance))
         with serial_blas():

@@ -52,7 +52,9 @@ class Elimination:
             if _fronts.link(parents, first, low[first[:-1]], border, lifted, edge, above, local):
                 break
         border, lifted = border[: edge[-1]].copy(), lifted[: edge[-1]].copy()
-        self.fronts = _fronts.Fronts(first, edge, border, lifted, above, local, families.shape[order])
+        self.fronts = _fronts.Fronts(
+            first, edge, border, lifted, above, local, families.shape[order]
+        )
 
         own, rim = np.diff(first), np.diff(edge)
         self.entries = int((own * (own + 1) // 2 + own * rim).sum())
@@ -71,7 +73,9 @@ class Elimination:
         front = aligned_zeros(self._widest * (self._widest + B.shape[1]))
         stack = np.empty(self._stack[0] + self._stack[1] * B.shape[1])
         weights, roots = conditionals[0], np.sqrt(conditionals[1])
-        return _fronts.eliminate(self.fronts, weights, roots, precision, B, front, stack, factor), front
+        return _fronts.eliminate(
+            self.fronts, weights, roots, precision, B, front, stack, factor
+        ), front
 
     def whiten(self, conditionals: tuple[Floats, Floats], precision: Floats, B: Floats) -> float:
         """Overwrite B with a T such that T′T = B′ΣB, for the posterior covariance Σ.

@@ -97,4 +97,4 @@ class DensePredictor:
         """See `Predictor.variance`."""
         L = self.model.factor(tau, g)
         parts = (solve_triangular(L, self._cross(tau, x).T, lower=True) for x in self.blocks)
-        return np.maximum(1 - np.concatenate([(T**2).sum(axis=0) for T in parts]), 0)
+        return np.asarray(1 - np.concatenate([(T**2).sum(axis=0) for T in parts])).clip(0)

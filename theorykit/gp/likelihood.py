@@ -96,5 +96,9 @@ class Likelihood:
                 quadratic = square - mean * cross + self._within[j] / g
                 round_off = 1e-16 * self.n * self.mean_squares[j]
                 self.fits[(tau, g), j] = Fit(
-                    self.n, logdet + self.n * math.log(g), max(quadratic, round_off), mean, information
+                    self.n,
+                    logdet + self.n * math.log(g),
+                    max(quadratic, round_off),
+                    mean,
+                    information,
                 )

@@ -55,7 +55,9 @@ class NormingModel:
         self.cost = 1e-8 * self.elimination.entries
         self._conditionals: dict[float, tuple[Floats, Floats]] = {}
 
-    def _system(self, tau: float, g: float, Z: Floats) -> tuple[tuple[Floats, Floats], Floats, Floats]:
+    def _system(
+        self, tau: float, g: float, Z: Floats
+    ) -> tuple[tuple[Floats, Floats], Floats, Floats]:
         if tau not in self._conditionals:
             self._conditionals[tau] = self.dag.families.conditionals(tau)
         return self._conditionals[tau], self.counts / g, Z * (self.counts / g)[:, None]

@@ -39,11 +39,11 @@ class _Axis:
         """Return the indices of the coordinates of Gⱼ."""
         if j >= self.last_layer:
             return np.arange(len(self.ticks))
-        return np.arange(2**j + 1) * (len(self.ticks) - 1) // 2**j
+        return np.arange((1 << j) + 1) * (len(self.ticks) - 1) >> j
 
     def locate(self, coordinates: Floats) -> Floats:
         """Convert to ticks, snapping round-off so that it breaks no tie."""
-        ticks = (coordinates - self.coordinates[0]) / self.unit
+        ticks: Floats = (coordinates - self.coordinates[0]) / self.unit
         halves = np.rint(2 * ticks) / 2
         return np.where(np.abs(ticks - halves) <= self.slack, halves, ticks)
 
@@ -53,7 +53,7 @@ class _Axis:
         first = np.clip(np.searchsorted(known, ticks) - count, 0, len(among) - width)
         window = first[:, None] + np.arange(width)
         order = np.argsort(np.abs(known[window] - ticks[:, None]), axis=1, kind="stable")
-        return among[np.take_along_axis(window, order[:, :count], axis=1)]
+        return np.asarray(among[np.take_along_axis(window, order[:, :count], axis=1)])
 
 
 class NormingDAG:

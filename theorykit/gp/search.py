@@ -52,7 +52,7 @@ def climb(starts: list[Point], steps: Sequence[float], e_folds: Floats, tol: flo
         top = np.linalg.solve(curvature, (ahead - behind)[:k] / 2) if concave else np.zeros(k)
         inside = concave and np.abs(top).max() <= 1
         # What may hide between the neighbours: an eighth of the bend, or the cubic term's share.
-        hidden = bends[:k] * (np.minimum((step / e_fold) ** 2 / 72, 1 / 8) if inside else 1 / 8)
+        hidden = bends[:k] * (np.minimum((step / e_fold) ** 2 / 24, 1 / 8) if inside else 1 / 8)
         coarse = (hidden > tol) & (step > _FINEST_STEP)
         done = inside and not coarse.any()
         if done:

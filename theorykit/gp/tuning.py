@@ -93,7 +93,8 @@ class Prior:
     def limit_reached(self, shape: Shape) -> str | None:
         """Say which learned parameter ended on the edge of its range."""
         if not self.tau and shape[0] in self.tau_range:
-            return f"the length scale reached its {'upper' if shape[0] == self.tau_range[0] else 'lower'} limit"
+            side = "upper" if shape[0] == self.tau_range[0] else "lower"
+            return f"the length scale reached its {side} limit"
         if not (self.variance and self.noise) and shape[1] in G_RANGE:
             return f"the ratio of noise to prior variance reached its limit of {shape[1]:g}"
         return None

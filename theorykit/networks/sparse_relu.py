@@ -1,6 +1,6 @@
 """The sparse ReLU estimator of Li et al. (2023, Section 3.1)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -108,14 +108,14 @@ class SparseReLU(Estimator):
         self._given()
 
     def _given(self) -> dict[str, Any]:
-        checks = {
+        checks: dict[str, Callable[[str, Any], float]] = {
             "l1": lambda name, value: arguments.positive(name, value, or_zero=True, most=1e6),
             "epochs": lambda name, value: arguments.whole(name, value, most=10**6),
             "batch_size": arguments.whole,
             "learning_rate": arguments.positive,
         }
         values = {name: getattr(self, name) for name in checks}
-        return {name: checks[name](name, v) for name, v in values.items() if v is not None}  # type: ignore[operator]
+        return {name: checks[name](name, v) for name, v in values.items() if v is not None}
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Choose and train a network for ``y``, or for each column of ``y`` separately."""
@@ -125,7 +125,9 @@ class SparseReLU(Estimator):
         seed = int(check_random_state(self.random_state).randint(2**31))
         self._bounds = [float(self.F or np.abs(y).max()) for y in Y]
         with serial_blas():
-            fits = list(thread_map(lambda j: self._fit(X, Y[j], self._bounds[j], seed), range(len(Y))))
+            fits = list(
+                thread_map(lambda j: self._fit(X, Y[j], self._bounds[j], seed), range(len(Y)))
+            )
         self._networks = [layers for layers, _ in fits]
         self.layers_, self.F_ = self._by_column(self._networks), self._by_column(self._bounds)
         self.diagnostics_ = self._by_column([facts for _, facts in fits])
@@ -140,7 +142,9 @@ class SparseReLU(Estimator):
         X = self._new_points(X)
         with serial_blas():
             fits = zip(self._networks, self._bounds, strict=True)
-            return np.transpose(self._by_column([np.clip(forward(net, X), -F, F) for net, F in fits]))
+            return np.transpose(
+                self._by_column([np.clip(forward(net, X), -F, F) for net, F in fits])
+            )
 
     def _fit(self, X: Floats, y: Floats, F: float, seed: int) -> tuple[Layers, dict[str, Any]]:
         centre, scale = X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)

@@ -11,7 +11,6 @@ from importlib import metadata, resources
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 import pandas as pd
 import typst
 
@@ -19,7 +18,7 @@ from theorykit.evidence.check import Check, Verdict, readable
 
 MAX_TITLE = 300
 _MAX_ROWS = 60
-_PAGE_WIDTH = 112  # characters of a table that fit across the page
+_PAGE_WIDTH = 130  # characters of a table that fit across the page
 
 
 def report(
@@ -49,7 +48,7 @@ def report(
         "title": heading(title),
         "date": datetime.date.today().isoformat(),
         "version": metadata.version("theorykit"),
-        "tally": ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict]),
+        "tally": ", ".join(f"{counts[v]} {v}" for v in Verdict if counts[v]),
         "checks": [_page(check) for check in checks],
     })  # fmt: skip
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
@@ -84,14 +83,13 @@ def _typeset(data: dict[str, Any]) -> bytes:
     template = resources.files("theorykit.reporting").joinpath("report.typ").read_bytes()
     options: dict[str, Any] = {
         "sys_inputs": {"data": json.dumps(data)},
-        "font_paths": [Path(matplotlib.get_data_path(), "fonts", "ttf")],
     }
     try:  # only the archival format notices a character that no font has
-        return typst.compile(template, pdf_standards=["a-2b"], **options)
+        pdf: bytes = typst.compile(template, pdf_standards=["a-2b"], **options)
     except typst.TypstError as error:
-        pdf: bytes = typst.compile(template, **options)
+        pdf = typst.compile(template, **options)
         warnings.warn(f"the PDF shows a box for some character: {error.message}", stacklevel=3)
-        return pdf
+    return pdf
 
 
 def _page(check: Check) -> dict[str, Any]:
@@ -119,7 +117,9 @@ def _split(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Cut a wide table into parts of like width that each repeat the first column."""
     if table.empty:
         return []
-    widths = pd.Series({name: max(len(name), *map(len, table[name])) + 3 for name in table})[1:]
+    widths = pd.Series({name: max(map(len, [*name.split(), *table[name]])) + 2 for name in table})[
+        1:
+    ]
     count = -(-widths.sum() // (_PAGE_WIDTH - 10))
     part = (widths.cumsum() - widths / 2) * count // widths.sum()
     groups = [[table.columns[0], *part.index[part == k]] for k in range(max(count, 1))]

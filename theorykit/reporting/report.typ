@@ -3,7 +3,7 @@
 #let grey = luma(105)
 
 #set document(title: data.title)
-#set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 10.5pt, hyphenate: false, ligatures: false)
+#set text(font: ("Libertinus Serif", "DejaVu Sans Mono"), size: 10.5pt, hyphenate: false, ligatures: false)
 #set par(spacing: 0.95em)
 #set page(paper: "a4", margin: (x: 2cm, top: 2cm, bottom: 2.2cm), footer: context {
   set text(size: 8.5pt, fill: grey)
@@ -68,10 +68,11 @@
   [== Evidence]
   if check.svg != "" { image(bytes(check.svg), format: "svg", width: 100%) }
   for part in check.tables {
-    set text(size: 8.5pt)
+    set text(size: 8pt)
+    set par(leading: 0.35em)
     align(center, table(
-      columns: part.header.len(), align: right, stroke: none, inset: (x: 5pt, y: 2.4pt),
-      table.header(rule, ..part.header.map(strong), table.hline(stroke: 0.3pt)),
+      columns: part.header.len(), align: right + bottom, stroke: none, inset: (x: 3.6pt, y: 2.4pt),
+      table.header(rule, ..part.header.map(name => strong(name.replace(" ", "\n"))), table.hline(stroke: 0.3pt)),
       ..part.rows.flatten(), rule,
     ))
   }

@@ -104,5 +104,7 @@ def as_vector(name: str, values: Any, n: int) -> Floats:
     if array.shape not in ((n,), (n, 1)):
         raise ValueError(f"{name} must have shape ({n},), got {array.shape}")
     if not np.isfinite(array).all():
-        raise ValueError(f"{name} are NaN or infinite at {np.sum(~np.isfinite(array))} of {n} points")
+        raise ValueError(
+            f"{name} are NaN or infinite at {np.sum(~np.isfinite(array))} of {n} points"
+        )
     return array.reshape(n)

@@ -58,7 +58,9 @@ class Plan:
                 f"{dim}; use ExactGP or SparseReLU"
             )
         if sizes is None:
-            sizes = _default_sizes(*(ours.default_range(dim) if ours else _OUTSIDE_RANGE), design, dim)
+            sizes = _default_sizes(
+                *(ours.default_range(dim) if ours else _OUTSIDE_RANGE), design, dim
+            )
         used = sizes
         if design == "grid":
             used = sorted({max(round(n ** (1 / dim)), 2) ** dim for n in sizes})
@@ -85,7 +87,9 @@ def _default_sizes(low: int, high: int, design: str, dim: int) -> list[int]:
     if design == "random" or dim == 1:
         doublings = round(math.log2(high / low))
         steps = doublings * (1 if doublings > 4 else 2)
-        return [round(low * 2 ** (k * doublings / steps)) + (design == "grid") for k in range(steps + 1)]
+        return [
+            round(low * 2 ** (k * doublings / steps)) + (design == "grid") for k in range(steps + 1)
+        ]
     sides = sorted(base * 2**k + 1 for base in (2, 3) for k in range(12))
     sizes = [side**dim for side in sides if 0.75 * low <= side**dim <= 1.25 * high]
     if len(sizes) < 4:

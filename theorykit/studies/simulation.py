@@ -128,4 +128,6 @@ class Task:
         with np.errstate(over="raise"):
             risk = float(np.mean(errors**2))
         kept = errors if self.keep_errors else None
-        return Outcome(len(self.X), *self.keys[j], risk, kept, facts if isinstance(facts, dict) else {})
+        return Outcome(
+            len(self.X), *self.keys[j], risk, kept, facts if isinstance(facts, dict) else {}
+        )

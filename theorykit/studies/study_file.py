@@ -77,7 +77,9 @@ def _truth(value: Any, seed: int) -> Any:
     if family is None and members is None:
         return cls
     count = arguments.whole("members", POOLED if members is None else members, most=MAX_TRUTHS)
-    return [cls.sample(POOLED * seed + j, "fourier" if family is None else family) for j in range(count)]
+    return [
+        cls.sample(POOLED * seed + j, "fourier" if family is None else family) for j in range(count)
+    ]
 
 
 def _estimator(value: Any) -> Any:

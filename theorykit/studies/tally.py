@@ -20,7 +20,7 @@ class Tally:
         self._outcomes: list[Outcome] = []
         self._bias: dict[int, list[float]] = defaultdict(list)
         # Outcomes arrive by size and truth, so one running sum of errors is enough.
-        cell, total, risks = (0, 0), np.zeros(0), []
+        cell, total, risks = (0, 0), np.zeros(0), list[float]()
         for outcome in outcomes:
             self._outcomes.append(outcome._replace(errors=None))
             if outcome.errors is None:
@@ -50,7 +50,7 @@ class Tally:
         table.insert(2, "failed", [failed[n] for n in table["n"]])
         if self._bias:
             bias = [np.mean(self._bias[n]) if n in self._bias else math.nan for n in table["n"]]
-            table["squared_bias"] = np.clip(bias, 0, table["risk"].to_numpy())
+            table["squared_bias"] = np.array(bias).clip(0, table["risk"].to_numpy())
             table["variance"] = table["risk"] - table["squared_bias"]
         tuning: dict[str, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
         for outcome in self._outcomes:
@@ -81,7 +81,9 @@ class Tally:
 def _typical(rungs: list[list[Any]]) -> list[Any]:
     """Return each rung's median, or for words the commonest with its share."""
     if all(isinstance(value, numbers.Real) for values in rungs for value in values):
-        return [float(np.median(np.array(values, float))) if values else math.nan for values in rungs]
+        return [
+            float(np.median(np.array(values, float))) if values else math.nan for values in rungs
+        ]
     commonest = [Counter(map(str, values or [""])).most_common(1)[0] for values in rungs]
     return [
         f"{word} ({count}/{len(values)})" if count < len(values) else word

@@ -47,13 +47,22 @@ class Truths:
             raise ValueError(f"dim is {dim}, but f has {shared.dim} covariates; leave dim out")
         for other in members[1:]:
             if other.function_class.rate != shared.rate or not np.array_equal(other.box, first.box):
-                raise ValueError(f"pooled truths must share a rate and a box, unlike {first} and {other}")
+                raise ValueError(
+                    f"pooled truths must share a rate and a box, unlike {first} and {other}"
+                )
         hard = all(member.hard for member in members)
         if len(members) == 1:
             return cls(members, first.box, shared, hard, first.name, first.recipe)
         name = f"{len(members)} {'hard ' * hard}members of the {shared}"
         recipe = f"[{', '.join(member.recipe for member in members)}]"
-        return cls(members, first.box, shared, hard, name, f"tk.{f!r}" if isinstance(f, CompositionalClass) else recipe)
+        return cls(
+            members,
+            first.box,
+            shared,
+            hard,
+            name,
+            f"tk.{f!r}" if isinstance(f, CompositionalClass) else recipe,
+        )
 
     @property
     def summary(self) -> str:

@@ -14,8 +14,7 @@ from theorykit.studies.truths import Truths
 
 def claim(estimator: str, truths: Truths, band: Band) -> str:
     """State what is on trial."""
-    how = "at least as fast as" if band.bound else "like"
-    text = f"On {truths.name}, the squared risk of {estimator} falls {how} {band.rate}."
+    text = f"On {truths.name}, the squared risk of {estimator} {band.predicate}."
     if (cls := truths.function_class) is None:
         return text
     source = (
@@ -47,7 +46,8 @@ def resolution(band: Band, r_star: int) -> str:
     low, high = admitted(band, r_star)
     if high < 2.5 * low:
         return ""
-    return f" But that band admits {admitted_range(band, r_star)}, so it cannot tell those classes apart."
+    admits = admitted_range(band, r_star)
+    return f" But that band admits {admits}, so it cannot tell those classes apart."
 
 
 def theory_warning(how: str, table: pd.DataFrame) -> str:
@@ -57,7 +57,7 @@ def theory_warning(how: str, table: pd.DataFrame) -> str:
         return f"{text}; to see bias and variance apart, use replicates with a grid or risk='new'."
     last = table.dropna(subset="squared_bias").iloc[-1]
     share = last["squared_bias"] / last["risk"] if last["risk"] else 0
-    return f"{text}: at n = {int(last['n'])}, squared bias is {share:.0%} of the risk and variance the rest."
+    return f"{text}. At n = {int(last['n'])}, squared bias is {share:.0%} of the risk."
 
 
 def call(truth: str, estimator: str, settings: Mapping[str, Any]) -> str:

@@ -1,0 +1,39 @@
+"""Plain, slow twins of the fast paths."""
+
+import mpmath as mp
+import numpy as np
+
+
+def matern(nu, z):
+    nu, z = mp.mpf(nu), mp.mpf(z)
+    return 2 ** (1 - nu) / mp.gamma(nu) * z**nu * mp.besselk(nu, z) if z else mp.mpf(1)
+
+
+def kriging(nu, tau, nodes, x, digits=120):
+    with mp.workdps(digits):
+        points = [mp.matrix(list(map(float, p))) for p in (*nodes, x)]
+        K = mp.matrix([[matern(nu, tau * mp.norm(p - q)) for q in points] for p in points])
+        m = len(nodes)
+        weights = mp.lu_solve(K[:m, :m], K[:m, m])
+        return np.array(weights.T.tolist()[0], float), float(1 - (K[m, :m] * weights)[0])
+
+
+def vecchia_covariance(parents, weights, variances):
+    n = len(parents)
+    W = np.zeros((n, n + 1))
+    np.add.at(W, (np.arange(n)[:, None], parents), weights)
+    S = np.linalg.inv(np.eye(n) - W[:, :n])
+    return S * variances @ S.T
+
+
+def posterior(K, train, test, y, noise, constant):
+    """Return the log-likelihood, and the universal kriging mean and sd, from a joint covariance."""
+    inverse = np.linalg.inv(K[np.ix_(train, train)] + noise * np.eye(len(y)))
+    cross, ones = K[np.ix_(test, train)], np.ones(len(y))
+    information = ones @ inverse @ ones
+    level = ones @ inverse @ y / information if constant else 0
+    r = y - level
+    loglik = (np.linalg.slogdet(inverse / (2 * np.pi))[1] - r @ inverse @ r) / 2
+    variance = K[test, test] - np.einsum("ij,jk,ik->i", cross, inverse, cross, optimize=True)
+    variance += constant * (1 - cross @ inverse @ ones) ** 2 / information
+    return loglik, level + cross @ inverse @ r, np.sqrt(variance)

@@ -1,0 +1,166 @@
+import dataclasses
+import json
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import theorykit as tk
+
+N = 2.0 ** np.arange(7, 14)
+
+
+def test_scatter_interval_is_the_textbook_one():
+    errors = N**-0.8 * np.exp([0.05, -0.04, 0.03, -0.06, 0.02, 0.04, -0.03])
+    fit, check = stats.linregress(np.log(N), np.log(errors)), tk.check_slope(N, errors, -0.8)
+    assert check.measured == pytest.approx(fit.slope)
+    assert check.interval == pytest.approx(stats.t.interval(0.95, 5, fit.slope, fit.stderr))
+    assert check.table["local_slope"][1] == pytest.approx(math.log2(errors[1] / errors[0]))
+
+
+def test_replicates_give_monte_carlo_errors():
+    factors = np.array([0.5, 1.0, 1.5])
+    check = tk.check_slope(N.repeat(3), np.outer(N**-0.8, factors).ravel(), -0.8)
+    np.testing.assert_allclose(check.table["se"], N**-0.8 * stats.sem(factors))
+    assert check.verdict == "inconclusive"
+    assert "times the replicates" in check.reason
+
+
+@pytest.mark.parametrize(
+    ("slope", "bound", "verdict", "words"),
+    [
+        (-0.75, False, "supported", "inside the band"),
+        (-0.7, False, "contradicted", "slower"),
+        (-1.2, False, "contradicted", "faster"),
+        (-1.2, True, "supported", "no slower"),
+        (-0.7, True, "contradicted", "slower"),
+        (-0.4, False, "contradicted", "factor of two"),
+        (-1.6, False, "contradicted", "twice"),
+    ],
+)
+def test_verdicts(slope, bound, verdict, words):
+    check = tk.check_slope(N, N**slope, -0.8, bound=bound)
+    assert (check.verdict, bool(check)) == (verdict, verdict == "supported")
+    assert words in check.reason
+
+
+def test_default_tolerance_shrinks_with_a_small_prediction():
+    assert tk.check_slope(N, N**-0.14, -0.1).verdict == "contradicted"
+    assert tk.check_slope(N, N**-0.07, 0).verdict == "supported"
+
+
+def test_log_factors_are_divided_out():
+    errors = N**-0.8 * np.log(N) ** 3
+    assert tk.check_slope(N, errors, -0.8).measured == pytest.approx(-0.36, abs=0.005)
+    assert tk.check_slope(N, errors, -0.8, log_power=3).measured == pytest.approx(-0.8)
+    assert tk.check_slope(N, errors, tk.Rate(-0.8, 3))
+
+
+def test_zero_is_set_aside():
+    check = tk.check_slope([2, 4, 8, 16], [1e-2, 2.5e-3, 6.25e-4, 0], -2)
+    assert check.measured == pytest.approx(-2)
+    assert "n = 16" in check.notes[0]
+
+
+@pytest.mark.parametrize("top", [7, 12])
+def test_round_off_floor_is_set_aside(top):
+    n = 2.0 ** np.arange(1, top + 1)
+    check = tk.check_slope(n, np.maximum(n**-8, 1e-16), -8)
+    assert check.require().measured == pytest.approx(-8)
+    assert "round-off" in check.notes[0]
+
+
+@pytest.mark.parametrize("errors", [np.zeros(7), 1e-16 * np.array([1, 2, 1, 3, 1, 2, 2])])
+def test_nothing_but_round_off_is_inconclusive(errors):
+    check = tk.check_slope(N, errors, -0.8)
+    assert check.verdict == "inconclusive"
+    assert tk.Check.from_json(check.to_json()) == check
+    assert "nothing to plot" in check.svg()
+
+
+@pytest.mark.parametrize(
+    ("n", "errors", "bound"),
+    [
+        (N, N**-0.8 + 0.01, False),
+        (N, N**-2 + 1e-7, True),  # fast on average, and flat at the end
+        (N, np.maximum(N**-4, 1e-14) * 1e6, True),
+        (N, np.where(N < 1000, (N / 1024) ** -1.5, (N / 1024) ** -0.1), False),
+    ],
+)
+def test_a_plateau_is_evidence(n, errors, bound):
+    check = tk.check_slope(n, errors, -0.8, bound=bound)
+    assert not check
+    assert not check.notes
+    assert check.table["local_slope"].iloc[-1] > -0.5
+
+
+@pytest.mark.parametrize("n", [[100], [100, 10000], [10, 100, 1000], [100, 110, 120, 130]])
+def test_short_ladders_say_what_is_needed(n):
+    check = tk.check_slope(n, np.power(n, -0.8), -0.8)
+    assert check.verdict == "inconclusive"
+    assert "at least 4 sizes" in check.reason
+
+
+@pytest.mark.parametrize("bad", [math.nan, math.inf, -1.0])
+def test_bad_errors_are_refused_by_row(bad):
+    with pytest.raises(ValueError, match="row 2"):
+        tk.check_slope([1, 2, 4, 8], [1, 0.5, bad, 0.1], -1)
+
+
+@given(st.floats(-3, -0.1), st.floats(-40, 40), st.randoms())
+def test_slope_ignores_units_and_row_order(slope, log_scale, random):
+    order = random.sample(range(7), 7)
+    check = tk.check_slope(N[order], 10**log_scale * N[order] ** slope, slope)
+    assert check.require().measured == pytest.approx(slope)
+
+
+def simulated_ladder(kind, slope, rng):
+    rungs, replicates = rng.integers(4, 9), {"single": 1, "skewed": 5}.get(kind, 20)
+    n = 2.0 ** np.arange(7, 7 + rungs)
+    freedom = {"skewed": np.full(rungs, 2.0), "single": np.full(rungs, 200.0)}.get(kind, n**0.4)
+    noise = rng.chisquare(freedom[:, None], (rungs, replicates)) / freedom[:, None]
+    wobble = np.exp(0.05 * rng.standard_normal(rungs) * (kind == "wobbly"))
+    return n.repeat(replicates), ((n**slope * wobble)[:, None] * noise).ravel()
+
+
+@pytest.mark.parametrize("kind", ["chi-squared", "wobbly", "skewed", "single"])
+def test_coverage_and_error_rates(kind):
+    rng, counts = np.random.default_rng(0), np.zeros(3)
+    for _ in range(1000):
+        n, errors = simulated_ladder(kind, -0.8, rng)
+        low, high = tk.check_slope(n, errors, -0.8).interval
+        outside, inside = (tk.check_slope(n, errors, p).verdict for p in (-0.881, -0.879))
+        counts += low <= -0.8 <= high, outside == "supported", inside == "contradicted"
+    print(kind, counts / 1000)
+    assert counts[0] >= 930
+    assert counts[1:].max() <= 50
+
+
+def test_require_shows_reason_and_table():
+    check = tk.check_slope(N, N**-0.3, -0.8)
+    with pytest.raises(AssertionError, match=r"(?s)CONTRADICTED.*slower.*8192"):
+        check.require()
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        check.verdict = "supported"
+
+
+@pytest.mark.parametrize("n", [N, N[:2], N.repeat(2) + 0.5])
+def test_json_is_strict_and_lossless(n):
+    check = tk.check_slope(n, n**-0.7 * (2 + np.sin(np.arange(len(n)))), -0.8, bound=True)
+    data = json.loads(check.to_json(), parse_constant=pytest.fail)
+    back = tk.Check.from_json(json.dumps(data))
+    pd.testing.assert_frame_equal(back.table, check.table, check_exact=True)
+    for name in vars(check).keys() - {"table"}:
+        assert getattr(back, name) == getattr(check, name)
+    with pytest.raises(ValueError, match="upgrade"):
+        tk.Check.from_json(json.dumps(data | {"format": 99}))
+
+
+def test_plot_and_html():
+    check = tk.check_slope(N, N**-0.8, -0.8, title="<script>$a_b$")
+    np.testing.assert_allclose(check.plot().lines[0].get_xydata(), np.c_[N, N**-0.8])
+    assert "&lt;script&gt;" in check._repr_html_()
