@@ -11,7 +11,7 @@ import numpy as np
 
 from theorykit.core.arguments import Floats, Ints
 from theorykit.core.jit import Pointer, at, jit
-from theorykit.core.matmul import ROWS, multiply
+from theorykit.core.matmul import MINUS, ROWS, multiply
 
 _PANEL = 64  # pivot rows applied at a time; they stay in cache
 
@@ -151,7 +151,7 @@ def _cholesky(A: Pointer, ld: int, own: int, size: int, end: int) -> None:
         for i in range(panel, size, ROWS):
             depth, U, C = min(i, stop) - panel, at(A, panel * ld + i), at(A, i * ld + i)
             if depth:
-                multiply(ROWS, end - i, depth, C, ld, C, ld, U, 1, ld, U, ld, True)
+                multiply(ROWS, end - i, depth, C, ld, C, ld, U, 1, ld, U, ld, MINUS)
             for k in range(i, min(i + ROWS, stop)):
                 row = at(A, k * ld)
                 scale = 1 / math.sqrt(row[k])
@@ -276,7 +276,7 @@ def marginal_variances(fronts: Fronts, weights: Floats, roots: Floats, factor: F
             for j in range(ld):
                 sums[ROWS * ld + j] = 0.0
             multiply(ROWS, size - stop, size - stop, sums, ld, at(sums, ROWS * ld), 0,
-                     at(block, stop), ld, 1, at(C, stop * ld + stop), ld, True)  # fmt: skip
+                     at(block, stop), ld, 1, at(C, stop * ld + stop), ld, MINUS)  # fmt: skip
             for e in range(stop - 1, low - 1, -1):
                 u, row = at(block, (e - low) * ld), at(C, e * ld)
                 _copy(at(row, stop), at(sums, (e - low) * ld), size - stop)

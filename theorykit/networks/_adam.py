@@ -1,7 +1,8 @@
 """The whole training loop of one ReLU network, compiled.
 
 Layer k is stored as ``padded[k] + 1`` rows of ``padded[k + 1]`` floats: one row of weights for
-each input, then the biases. Activations have one padded row for each case in the batch.
+each input, then the biases. The one output is not padded.
+Activations have one padded row for each case in the batch.
 """
 
 import math
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from theorykit.core.arguments import Ints
 from theorykit.core.jit import Pointer, at, jit
-from theorykit.core.matmul import ROWS, multiply
+from theorykit.core.matmul import MASKED, PLUS, RELU, ROWS, dot, multiply, transpose
 
 Singles: TypeAlias = NDArray[np.floating]
 
@@ -23,15 +24,15 @@ _TINY = np.float32(1e-25)  # moments below this would decay into slow denormals
 @jit
 def _forward(theta: Pointer, h: Pointer, widths: Ints, padded: Ints, cases: int) -> Pointer:
     """Fill each layer's activations from the inputs in ``h``; point at the outputs."""
-    for k in range(len(widths) - 1):
+    for k in range(len(widths) - 2):
         p, q = padded[k], padded[k + 1]
         out = at(h, cases * p)
-        multiply(cases, q, widths[k], out, q, at(theta, p * q), 0, h, p, 1, theta, q, False)
-        if k < len(widths) - 2:
-            for i in range(cases * q):
-                out[i] = out[i] if out[i] > _ZERO else _ZERO
+        multiply(cases, q, widths[k], out, q, at(theta, p * q), 0, h, p, 1, theta, q, RELU)
         theta, h = at(theta, (p + 1) * q), out
-    return h
+    p = padded[-2]
+    for i in range(cases):
+        h[cases * p + i] = theta[p] + dot(at(h, i * p), theta, p)
+    return at(h, cases * p)
 
 
 @jit
@@ -42,19 +43,20 @@ def _backward(theta: Pointer, gradient: Pointer, h: Pointer, delta: Pointer, wid
     for k in range(len(widths) - 2, -1, -1):
         p, q = padded[k], padded[k + 1]
         theta, gradient = at(theta, -(p + 1) * q), at(gradient, -(p + 1) * q)
-        h = at(h, -cases * p)
-        multiply(widths[k], q, cases, gradient, q, zeros, 0, h, 1, p, delta, q, False)
-        multiply(1, q, cases, at(gradient, p * q), 0, zeros, 0, one, 0, 0, delta, q, False)
-        if k == 0:
-            break
-        for i in range(0, p, 16):  # transpose, a cache line at a time
-            for j in range(widths[k + 1]):
-                for r in range(16):
-                    scratch[j * p + i + r] = theta[(i + r) * q + j]
+        h, bias, turned = at(h, -cases * p), at(gradient, p * q), theta
+        if q == 1:  # the last layer is a vector, and its own transpose
+            multiply(1, p, cases, gradient, 0, zeros, 0, delta, 0, 1, h, p, PLUS)
+            bias[0] = 0
+            for i in range(cases):
+                bias[0] += delta[i]
+        else:
+            multiply(widths[k], q, cases, gradient, q, zeros, 0, h, 1, p, delta, q, PLUS)
+            multiply(1, q, cases, bias, 0, zeros, 0, one, 0, 0, delta, q, PLUS)
+            if k == 0:
+                break
+            transpose(turned := scratch, theta, p, q)
         below = at(delta, -cases * p)
-        multiply(cases, p, widths[k + 1], below, p, zeros, 0, delta, q, 1, scratch, p, False)
-        for i in range(cases * p):
-            below[i] = below[i] if h[i] > _ZERO else _ZERO
+        multiply(cases, p, widths[k + 1], below, p, h, p, delta, q, 1, turned, p, MASKED)
         delta = below
 
 
@@ -82,13 +84,14 @@ def descend(theta: Singles, rates: Singles, l1: Singles, widths: Ints, padded: I
     """Minimise ½·mean squared error + Σ l1·|θ| in place, with cosine decay of the rates."""
     (n, dim), size = X.shape, len(theta)
     cases = -(-batch // ROWS) * ROWS
-    span, widest = cases * padded.sum(), padded.max()
+    used = ((padded[:-1] + 1) * padded[1:]).sum()
+    span, widest = cases * (padded.sum() + 15), padded.max()
     gradient, mean, square = at(work, 0), at(work, size), at(work, 2 * size)
     scratch, h, delta = at(work, 3 * size), at(work, 4 * size), at(work, 4 * size + span)
     zeros = at(delta, span)
     one = at(zeros, widest)
     one[0] = 1
-    residual = at(delta, span - cases * padded[-1])
+    residual = at(delta, cases * padded[:-1].sum())
     order, drawn, state = np.arange(n), 0, np.uint64(seed)
     targets = np.empty(batch, np.float32)
     for step in range(1, steps + 1):
@@ -103,8 +106,8 @@ def descend(theta: Singles, rates: Singles, l1: Singles, widths: Ints, padded: I
                 h[i * padded[0] + j] = X[row, j]
         out = _forward(at(theta, 0), h, widths, padded, cases)
         for i in range(batch):
-            residual[i * padded[-1]] = (out[i * padded[-1]] - targets[i]) / np.float32(batch)
-        _backward(at(theta, size), at(gradient, size), out, residual, widths, padded, cases,
+            residual[i] = (out[i] - targets[i]) / np.float32(batch)
+        _backward(at(theta, used), at(gradient, used), out, residual, widths, padded, cases,
                   scratch, zeros, one)  # fmt: skip
         decay = 0.5 + 0.5 * math.cos(math.pi * (step - 1) / steps)
         warm_up = min(1.0, 30 * step / steps)

@@ -28,23 +28,23 @@ def train(
     """
     widths = np.array([X.shape[1], *(layer.shape[1] for layer in layers)])
     padded = -(-widths // 16) * 16
-    padded[0] = -(-widths[0] // 8) * 8
+    padded[[0, -1]] = -(-widths[0] // 8) * 8, 1
     ends = np.cumsum((padded[:-1] + 1) * padded[1:])
 
     def slots(flat: Singles) -> list[tuple[Singles, tuple[list[int], slice]]]:
         return [
             (block.reshape(-1, padded[k + 1]), ([*range(widths[k]), -1], slice(widths[k + 1])))
-            for k, block in enumerate(np.split(flat, ends[:-1]))
+            for k, block in enumerate(np.split(flat, ends)[:-1])
         ]
 
     def pack(values: Sequence[ArrayLike]) -> Singles:
-        flat = aligned_zeros(ends[-1], np.float32)
+        flat = aligned_zeros(ends[-1] + 15, np.float32)
         for (block, where), value in zip(slots(flat), values, strict=True):
             block[where] = value
         return flat
 
     theta, batch = pack(layers), min(batch_size, len(X))
-    work = aligned_zeros(4 * len(theta) + (2 * batch + 16) * padded.sum(), np.float32)
+    work = aligned_zeros(4 * len(theta) + (2 * batch + 16) * (padded.sum() + 16), np.float32)
     X32, y32 = (np.ascontiguousarray(a, dtype=np.float32) for a in (X, y))
     descend(theta, pack(rates), pack(l1), widths, padded, X32, y32, batch, steps, seed, work)
     return [block[where].astype(float) for block, where in slots(theta)]
