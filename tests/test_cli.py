@@ -179,3 +179,19 @@ def test_kernels_compile_where_no_cache_can_be_written():
     scope = {}
     exec("def double(x): return 2 * x", scope)  # no file, so Numba finds no place for a cache
     assert jit(scope["double"])(4) == 8
+
+
+def test_analyze(run, tmp_path):
+    code, out, _ = run("analyze -abs(g(x1,x2))^1.5 --unknown g=2 --domain -1,1 --json --out a.png")
+    assert (code, json.loads(out)["exponent"], json.loads(out)["r_star"]) == (0, -2 / 3, 2)
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+    assert "n^(−1/2) is guaranteed" in run("analyze sqrt(x1)")[1]
+    code, _, err = run("analyze log(x1)")
+    assert (code, err.count("\n"), "log(x1) is unbounded" in err) == (2, 1, True)
+
+
+def test_a_formula_in_a_study_file(run):
+    study = '[truth]\nformula = "abs(x1)^0.5"\ndomain = [-1, 1]\n[estimator]\nname = "norming-gp"'
+    code, out, _ = run("check in --json", study)
+    assert (code, json.loads(out)[0]["predicted"]) == (0, -0.5)
+    assert "at least as fast" in json.loads(out)[0]["claim"]

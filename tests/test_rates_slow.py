@@ -19,10 +19,10 @@ def single_checks(cls, family, estimator):
     checks = [tk.check_rate(cls.sample(seed, family), estimator, rng=seed) for seed in SEEDS]
     risk = np.mean([check.table["risk"] for check in checks], axis=0)
     error = np.polyfit(np.log(checks[0].table["n"]), np.log(risk), 1)[0] - checks[0].predicted
-    supported = sum(map(bool, checks))
+    supported, seconds = sum(map(bool, checks)), (time.perf_counter() - start) / 10
     print(
         f"\n{family} {cls!r}: pooled {checks[0].predicted + error:.3f} against "
-        f"{checks[0].predicted:.3f}; {supported} supported; {(time.perf_counter() - start) / 10:.1f} s"
+        f"{checks[0].predicted:.3f}; {supported} supported; {seconds:.1f} s a check"
     )
     return error, supported
 

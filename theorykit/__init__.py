@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from theorykit.functions.composition import CompositionalFunction as CompositionalFunction
     from theorykit.functions.composition import Layer as Layer
     from theorykit.functions.composition import compose as compose
+    from theorykit.functions.formulas.analysis import analyze as analyze
+    from theorykit.functions.formulas.formula import Formula as Formula
+    from theorykit.functions.formulas.norms import holder_norm as holder_norm
+    from theorykit.functions.smoothness import check_smoothness as check_smoothness
     from theorykit.gp.exact import ExactGP as ExactGP
     from theorykit.gp.norming import NormingGP as NormingGP
     from theorykit.gp.norming_dag import NormingDAG as NormingDAG
@@ -37,6 +41,10 @@ _EXPORTS = {
     "fields.sites": ["Grid"],
     "functions.classes": ["CompositionalClass", "Holder"],
     "functions.composition": ["CompositionalFunction", "Layer", "compose"],
+    "functions.formulas.analysis": ["analyze"],
+    "functions.formulas.formula": ["Formula"],
+    "functions.formulas.norms": ["holder_norm"],
+    "functions.smoothness": ["check_smoothness"],
     "gp.exact": ["ExactGP"],
     "gp.norming": ["NormingGP"],
     "gp.norming_dag": ["NormingDAG"],

@@ -120,7 +120,7 @@ class Stencils:
 def _expansion(nu: float) -> tuple[Floats, Floats, float]:
     """Expand M_ν(z) = Σ_{j≤l} aⱼz^(2j) + Σ_{j>l} z^(2j)·(Aⱼ + Bⱼ·(z^(2δ) − 1)/(2δ)).
 
-    Pairing the two series of K_ν in this way removes their poles at whole ν. Returns (A, B), a
+    Pairing the two series of K_ν like this removes their poles at whole ν. Returns (A, B), a
     and δ = ν − l − 1.
     """
     mp = mpmath.MPContext()
@@ -146,10 +146,8 @@ def _solve_precisely(points: Floats, nu: float, tau: float) -> tuple[Floats, flo
             z = tau * mp.sqrt(square)
             return 2 ** (1 - v) / mp.gamma(v) * z**v * mp.besselk(v, z) if z else mp.one
 
-        P = [[mp.mpf(float(x)) for x in point] for point in points]
-        K = np.array([
-            [correlation(sum((x - y) ** 2 for x, y in zip(p, q, strict=True))) for q in P] for p in P
-        ])  # fmt: skip
+        P = np.array([[mp.mpf(float(x)) for x in point] for point in points])
+        K = np.array([[correlation(sum((p - q) ** 2)) for q in P] for p in P])
         smallest, growth = mp.one, mp.one
         for k in range(m + 1):
             smallest = min(smallest, K[k, k])

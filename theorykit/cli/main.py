@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from enum import IntEnum
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,6 +14,7 @@ import typer
 from typer import Argument, Option
 
 import theorykit as tk
+from theorykit.core.files import destination, write_whole
 
 if TYPE_CHECKING:
     from theorykit.evidence.check import Check
@@ -102,15 +104,9 @@ def slope(
     json: Json = False,
 ) -> Exit:
     """Check the slope of your own errors. Exits as check does."""
-    from fractions import Fraction
-
     from theorykit.cli.tables import Table
 
-    try:
-        text = predicted.replace("−", "-")
-        exponent = Fraction(text) if "/" in text else float(text)
-    except (ValueError, ZeroDivisionError):
-        raise ValueError(f"--predicted must be like -0.8 or -2/3, got {predicted!r}") from None
+    exponent = _number("--predicted", predicted)
     data = Table(table, [n_column, error_column])
     n, errors = data.numbers(n_column, counts=True), data.numbers(error_column)
     for row, (size, error) in enumerate(zip(n, errors, strict=True)):
@@ -129,6 +125,36 @@ def slope(
     return _deliver([replace(result, reproduce=shlex.join(words))], table.stem, title, out, json)
 
 
+@app.command(context_settings={"ignore_unknown_options": True})  # a formula may start with -
+def analyze(
+    formula: Annotated[str, Argument(help='Such as "sqrt(abs(x1 - x2)) + sin(x3)".')],
+    domain: Annotated[str, Option(help="LOW,HIGH for every variable.")] = "0,1",
+    dim: Annotated[int | None, Option(help="Covariates, if some go unused.")] = None,
+    unknown: Annotated[
+        list[str] | None, Option(help="NAME=BETA: an unknown function's smoothness. May repeat.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="Draw the layers in a PDF, SVG or PNG.")] = None,
+    json: Annotated[bool, Option("--json", help="Print the analysis as JSON.")] = False,
+) -> None:
+    """Find the compositional class of a formula, and its rate."""
+    pairs = (declaration.partition("=") for declaration in unknown or ())
+    declared = {name.strip(): _number(f"BETA in --unknown {name}=BETA", b) for name, _, b in pairs}
+    ends = [float(_number("each end of --domain", end)) for end in domain.split(",")]
+    result = tk.analyze(formula, ends, dim=dim, unknown=declared)  # type: ignore[arg-type]
+    if out:
+        write_whole(
+            destination(out, ".pdf", ".svg", ".png"), result.diagram(out.suffix[1:].lower())
+        )
+    print(result.to_json() if json else result)
+
+
+def _number(name: str, text: str) -> float | Fraction:
+    try:
+        return (Fraction if "/" in text else float)(text.replace("−", "-"))
+    except (ValueError, ZeroDivisionError):
+        raise ValueError(f"{name} must be a number, like 0.8 or 2/3, got {text!r}") from None
+
+
 def _deliver(
     pending: Iterable["Check"], name: str, title: str, out: Path | None, json: bool, *,
     brief: bool = False,
@@ -137,7 +163,7 @@ def _deliver(
     if out or not json:
         from theorykit.reporting import pdf
 
-        out, title = pdf.destination(out or f"{name}-report.pdf"), pdf.heading(title)
+        out, title = destination(out or f"{name}-report.pdf", ".pdf"), pdf.heading(title)
     checks = []
     for result in pending:
         checks.append(result)

@@ -100,3 +100,15 @@ def points(name: str, values: ArrayLike, dim: int | None = None) -> Floats:
     if array.ndim != 2 or dim not in (None, array.shape[1]):
         raise ValueError(f"{name} must have shape (n, {dim or 'd'}), got {array.shape}")
     return array
+
+
+def vector(name: str, values: Any, n: int) -> Floats:
+    """Return n finite values as a flat array, whether they came flat or as a column."""
+    array = np.asarray(values, dtype=float)
+    if array.shape not in ((n,), (n, 1)):
+        raise ValueError(f"{name} must have shape ({n},), got {array.shape}")
+    if not np.isfinite(array).all():
+        raise ValueError(
+            f"{name} are NaN or infinite at {np.sum(~np.isfinite(array))} of {n} points"
+        )
+    return array.reshape(n)

@@ -1,6 +1,7 @@
-"""Read a user's text file."""
+"""Read and write a user's files."""
 
 import os
+import uuid
 from pathlib import Path
 
 
@@ -15,3 +16,23 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
+
+
+def destination(path: str | os.PathLike[str], *suffixes: str) -> Path:
+    """Return ``path`` if a file of one of these kinds can go there. Long runs ask first."""
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise ValueError(f"cannot write {path}: give a file name ending in {' or '.join(suffixes)}")
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise ValueError(f"cannot write {path}: the folder {path.parent} is missing or read-only")
+    return path
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Write a file, replacing an existing one only once the new one is complete."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

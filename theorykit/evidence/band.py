@@ -85,20 +85,28 @@ class Band:
             return f"the limit {signed(self.edges[1], '.3f')}"
         return f"the band {signed(self.centre, '.3f')} ± {self.tolerance:.3g}"
 
+    def verdict(self, slope: Slope) -> Verdict:
+        """Compare the slope's interval with the band."""
+        fastest, slowest = self.edges
+        if fastest <= slope.low and slope.high <= slowest:
+            return Verdict.SUPPORTED
+        clear = slope.low > slowest or slope.high < fastest
+        return Verdict.CONTRADICTED if clear else Verdict.INCONCLUSIVE
+
     def judge(self, slope: Slope, squared: bool) -> tuple[Verdict, str]:
         """Return the verdict and its reason. ``squared``: the errors are known to be squared."""
-        fastest, slowest = self.edges
+        verdict = self.verdict(slope)
         low, value, high = (signed(v, ".3f") for v in (slope.low, slope.value, slope.high))
         found = f"The slope is {value}, and its {100 * self.level:g}% interval ({low} to {high})"
-        if fastest <= slope.low and slope.high <= slowest:
+        if verdict == Verdict.SUPPORTED:
             where = "is no slower than" if self.bound else "lies inside"
-            return Verdict.SUPPORTED, f"{found} {where} {self}."
+            return verdict, f"{found} {where} {self}."
         hint = self._factor_of_two(slope, squared)
-        if slope.low > slowest or slope.high < fastest:
-            side = "slower" if slope.low > slowest else "faster"
-            return Verdict.CONTRADICTED, f"{found} is wholly {side} than {self}.{hint}"
+        if verdict == Verdict.CONTRADICTED:
+            side = "slower" if slope.value > self.centre else "faster"
+            return verdict, f"{found} is wholly {side} than {self}.{hint}"
         where = "reaches past" if self.bound else "crosses an edge of"
-        return Verdict.INCONCLUSIVE, f"{found} {where} {self}. {self._remedy(slope)}{hint}"
+        return verdict, f"{found} {where} {self}. {self._remedy(slope)}{hint}"
 
     def _remedy(self, slope: Slope) -> str:
         if slope.limit != "noise":

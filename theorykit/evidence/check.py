@@ -98,6 +98,13 @@ class Check:
     panels: tuple[Panel, ...] = ()
     versions: Mapping[str, str] = field(default_factory=lambda: dict(_versions()))
 
+    def __post_init__(self) -> None:
+        vars(self).update(
+            predicted=float(self.predicted),
+            measured=float(self.measured),
+            interval=tuple(map(float, self.interval)),
+        )
+
     def __bool__(self) -> bool:
         return self.verdict == Verdict.SUPPORTED
 
@@ -142,7 +149,7 @@ class Check:
         predicted, measured, low, high = (
             signed(v, spec).replace("inf", "∞").replace("nan", "–") for v in values
         )
-        return predicted, measured, f"{low} to {high}" if math.isfinite(self.measured) else "–"
+        return predicted, measured, "–" if math.isnan(self.measured) else f"{low} to {high}"
 
     def headline(self) -> str:
         """Give the measurement and the prediction in one line."""

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     Numbers = Sequence[float] | Floats  # kept as a tuple
 
-_COLOURS = {"measured": "#1b4f72", "predicted": "#c0632b", "muted": "#8a8a8a", "other": "#3c8d6e"}
+COLOURS = {"measured": "#1b4f72", "predicted": "#c0632b", "muted": "#8a8a8a", "other": "#3c8d6e"}
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Trace:
 
     def draw(self, ax: Axes) -> None:
         """Add this trace to ``ax``."""
-        colour = _COLOURS[self.role]
+        colour = COLOURS[self.role]
         style = {"points": "o", "line": "-", "dashes": "--", "crosses": "x"}[self.kind]
         ax.plot(self.x, self.y, style, color=colour, label=self.label, ms=4, lw=1.2,
                 zorder=3 if self.kind == "points" else 2)  # fmt: skip

@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 Smoothness: TypeAlias = Fraction | float
 Interval: TypeAlias = tuple[float, float]
 
-MAX_LAYERS = 100
-MAX_WIDTH = 1000
+MAX_LAYERS = 500
+MAX_DIM = 1000
+MAX_WIDTH = 5000
 
 
 def smoothness(name: str, value: Any) -> Smoothness:
@@ -109,6 +110,7 @@ class CompositionalClass:
             r = (count("dim", dim), *r[1:])
         if dim not in (None, r[0]) or r[-1] != 1:
             raise ValueError(f"widths must start with dim and end with 1, got {list(r)}")
+        arguments.whole("dim", r[0], most=MAX_DIM)
         for i in range(q):
             if t[i] > r[i]:
                 source = f"widths[{i}]" if i else "dim"
@@ -270,7 +272,7 @@ class Holder(CompositionalClass):
     ) -> None:
         super().__init__(
             [smoothness("beta", beta)],
-            [arguments.whole("dim", dim, most=MAX_WIDTH)],
+            [arguments.whole("dim", dim, most=MAX_DIM)],
             domains=[interval("domain", domain)],
             constants=None if constant is None else [constant],
         )

@@ -3,7 +3,6 @@
 import datetime
 import json
 import os
-import uuid
 import warnings
 from collections import Counter
 from collections.abc import Iterable
@@ -14,6 +13,7 @@ from typing import Any
 import pandas as pd
 import typst
 
+from theorykit.core.files import destination, write_whole
 from theorykit.evidence.check import Check, Verdict, readable
 
 MAX_TITLE = 300
@@ -42,7 +42,7 @@ def report(
     for check in checks:
         if not isinstance(check, Check):
             raise TypeError(f"checks must hold Check objects, got {check!r}")
-    path = destination(path)
+    path = destination(path, ".pdf")
     counts = Counter(check.verdict for check in checks)
     pdf = _typeset({
         "title": heading(title),
@@ -51,22 +51,7 @@ def report(
         "tally": ", ".join(f"{counts[v]} {v}" for v in Verdict if counts[v]),
         "checks": [_page(check) for check in checks],
     })  # fmt: skip
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        draft.write_bytes(pdf)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-    return path
-
-
-def destination(path: str | os.PathLike[str]) -> Path:
-    """Return ``path`` if a report can go there. Long runs ask before they start."""
-    path = Path(path).expanduser()
-    if path.suffix.lower() != ".pdf" or path.is_dir():
-        raise ValueError(f"the report needs a file name that ends in .pdf, got {str(path)!r}")
-    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        raise ValueError(f"cannot write {path}: the folder {path.parent} is missing or read-only")
+    write_whole(path, pdf)
     return path
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 
 from theorykit.core.arguments import Floats
@@ -96,15 +95,3 @@ def learner_for(estimator: Any, n: int) -> Learner:
     if isinstance(subject, Estimator):
         subject.check_parameters()
     return Learner(subject)
-
-
-def as_vector(name: str, values: Any, n: int) -> Floats:
-    """Return n finite values as a flat array, whether they came flat or as a column."""
-    array = np.asarray(values, dtype=float)
-    if array.shape not in ((n,), (n, 1)):
-        raise ValueError(f"{name} must have shape ({n},), got {array.shape}")
-    if not np.isfinite(array).all():
-        raise ValueError(
-            f"{name} are NaN or infinite at {np.sum(~np.isfinite(array))} of {n} points"
-        )
-    return array.reshape(n)

@@ -29,7 +29,7 @@ _FAILURE_SHARE = 0.1  # of one rung, beyond which the survivors prove nothing
 
 
 def check_rate(
-    f: CompositionalFunction | CompositionalClass | Callable[[Floats], Any] | Sequence[Any],
+    f: CompositionalFunction | CompositionalClass | Callable[[Floats], Any] | Sequence[Any] | str,
     estimator: Any,
     sizes: Sequence[int] | None = None,
     replicates: int | None = None,
@@ -53,8 +53,9 @@ def check_rate(
     Parameters
     ----------
     f
-        The truth: a member of a class, a list of them to pool, or a class (four hard members are
-        pooled). Any vectorised function on the unit cube will do, given ``predicted`` and ``dim``.
+        The truth: a member of a class, a list of them to pool, a class (four hard members are
+        pooled), or a formula. Any vectorised function on the unit cube will do, given
+        ``predicted`` and ``dim``.
     estimator
         One of ours; any scikit-learn regressor; a function ``(X, y)`` that returns a predictor or
         fitted values; a function ``(X, y, X_new)``; or a factory ``n -> estimator``.

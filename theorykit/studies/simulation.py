@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from theorykit.core.arguments import Floats
+from theorykit.core.arguments import Floats, vector
 from theorykit.fields.sites import Grid
-from theorykit.studies.learners import Learner, as_vector
+from theorykit.studies.learners import Learner
 
 NEW_POINTS = 4096
 
@@ -75,7 +75,7 @@ class Experiment:
         """Evaluate a truth; only once, at points that are shared under some name and size."""
         if shared_as and (*shared_as, truth) in self._values:
             return self._values[*shared_as, truth]
-        values = as_vector("the truth's values", self.truths[truth](X.copy()), len(X))
+        values = vector("the truth's values", self.truths[truth](X.copy()), len(X))
         return self._values.setdefault((*shared_as, truth), values) if shared_as else values
 
     def task(self, learner: Learner, n: int, keys: Sequence[tuple[int, int]]) -> "Task":
@@ -124,7 +124,7 @@ class Task:
             return Outcome(len(self.X), *self.keys[j], math.nan, failure=cause[:300])
 
     def _outcome(self, j: int, predictions: Any, facts: Any) -> Outcome:
-        errors = as_vector("the predictions", predictions, len(self.targets[j])) - self.targets[j]
+        errors = vector("the predictions", predictions, len(self.targets[j])) - self.targets[j]
         with np.errstate(over="raise"):
             risk = float(np.mean(errors**2))
         kept = errors if self.keep_errors else None

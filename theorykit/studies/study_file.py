@@ -10,6 +10,7 @@ from theorykit.core import arguments
 from theorykit.core.files import read_text
 from theorykit.fields.kernels import Matern
 from theorykit.functions.classes import CompositionalClass
+from theorykit.functions.formulas.analysis import analyze
 from theorykit.studies.truths import MAX_TRUTHS, POOLED
 
 MAX_BYTES = 100_000
@@ -65,9 +66,14 @@ def _table(name: str, value: Any, keys: Collection[str] | None) -> dict[str, Any
 
 
 def _truth(value: Any, seed: int) -> Any:
-    truth = _table("[truth]", value, (*_CLASS_KEYS, "family", "members"))
+    if "formula" in _table("[truth]", value, None):
+        keys = ("formula", "domain", "dim", "unknown")
+        return analyze(**_table("[truth] with a formula", value, keys), rng=seed)
+    truth = _table("[truth]", value, (*_CLASS_KEYS, "family", "members", "formula"))
     if "beta" not in truth:
-        raise ValueError("[truth] needs beta, such as beta = [1]")
+        raise ValueError(
+            '[truth] needs a class or a formula, such as beta = [1] or formula = "x1^2"'
+        )
     family, members = truth.pop("family", None), truth.pop("members", None)
     if not isinstance(truth["beta"], list):
         truth["beta"] = [truth["beta"]]

@@ -9,8 +9,11 @@ import numpy as np
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.evidence.rate import short
-from theorykit.functions.classes import MAX_WIDTH, CompositionalClass
+from theorykit.functions.classes import MAX_DIM, CompositionalClass
 from theorykit.functions.composition import CompositionalFunction
+from theorykit.functions.formulas.analysis import analyze
+from theorykit.functions.formulas.formula import Formula
+from theorykit.functions.formulas.parse import is_sympy
 
 POOLED = 4  # members drawn from a class
 MAX_TRUTHS = 100
@@ -30,15 +33,19 @@ class Truths:
     @classmethod
     def of(cls, f: Any, dim: int | None, seed: int) -> "Truths":
         """Read the first argument of `check_rate`."""
+        if isinstance(f, str) or is_sympy(f):
+            f = analyze(f, dim=dim, rng=seed)
         if isinstance(f, CompositionalClass):
             members: list[Any] = [f.sample(POOLED * seed + j) for j in range(POOLED)]
         else:
             members = list(f) if isinstance(f, list | tuple) else [f]
         arguments.whole("the number of truths in f", len(members), most=MAX_TRUTHS)
         if not all(map(callable, members)):
-            raise TypeError(f"f must be a function, a list of them or a function class, got {f!r}")
+            raise TypeError(
+                f"f must be a function, a list of them, a formula or a class, got {f!r}"
+            )
         if not all(isinstance(member, CompositionalFunction) for member in members):
-            width = 1 if dim is None else arguments.whole("dim", dim, most=MAX_WIDTH)
+            width = 1 if dim is None else arguments.whole("dim", dim, most=MAX_DIM)
             name = "the given function" + "s" * (len(members) > 1)
             return cls(members, np.tile([0.0, 1.0], (width, 1)), None, False, name, "f")
 
@@ -67,7 +74,7 @@ class Truths:
     @property
     def summary(self) -> str:
         """A few words for a title."""
-        if (c := self.function_class) is None:
+        if (c := self.function_class) is None or isinstance(self.members[0], Formula):
             return self.name
         if len(c.beta) == 1 and c.r_star == c.dim:
             return f"β = {short(c.beta_star)}, d = {c.dim}"

@@ -23,6 +23,10 @@ def claim(estimator: str, truths: Truths, band: Band) -> str:
     )
     if band.rate.exponent != cls.rate.exponent:
         return f"{text} By contrast, the {source} is {cls.rate}."
+    if not truths.hard:
+        source += " of a class that contains it: a guarantee, not a forecast"
+    if cls.beta_star == math.inf and not truths.hard:
+        source += ". For so smooth a class only exponents short of −1 are guaranteed"
     return f"{text} That is the {source}. On trial is this estimator's attaining it, not a theorem."
 
 

@@ -1,0 +1,1 @@
+"""From a formula to a compositional class that contains it."""

@@ -1,0 +1,153 @@
+"""Hölder norms of a formula, from its exact derivatives."""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from theorykit.core import arguments
+from theorykit.core.arguments import Floats
+from theorykit.evidence.rate import short
+from theorykit.functions.classes import Smoothness, smoothness
+from theorykit.functions.formulas.analysis import analyze
+from theorykit.functions.formulas.formula import Formula
+from theorykit.functions.formulas.nodes import Node, fold, has_unknown, value
+
+MAX_DERIVATIVES = 500
+MAX_BETA = 10
+_CLOSEST = 1e-7  # share of the box below which a quotient is round-off
+
+
+@dataclass(frozen=True, eq=False)
+class HolderNorm:
+    """A formula's Hölder norms. Each is attained at points found by search: a lower bound.
+
+    Attributes
+    ----------
+    beta
+        The smoothness. Derivatives go up to order ⌈β⌉ − 1.
+    constant
+        The least C of Li's Definition 1: the largest sup norm or top-order seminorm.
+    summed
+        The sum of them all, with distances in the maximum norm, as local Taylor bounds need.
+    table
+        One row a derivative.
+    """
+
+    beta: Smoothness
+    constant: float
+    summed: float
+    table: pd.DataFrame
+
+    def __repr__(self) -> str:
+        norms = f"constant {self.constant:.6g}, summed {self.summed:.6g}"
+        return f"<HolderNorm β = {short(self.beta)}: {norms}>"
+
+
+def holder_norm(formula: Any, beta: Smoothness | None = None) -> HolderNorm:
+    """Compute the β-Hölder norms of a formula.
+
+    Parameters
+    ----------
+    formula
+        The result of `analyze`; or text or a SymPy expression, on the unit cube.
+    beta
+        At most the smoothness that the analysis proves, which is also the default.
+
+    Examples
+    --------
+    >>> holder_norm("x1^3", beta=2)
+    <HolderNorm β = 2: constant 6, summed 10>
+    """
+    f = formula if isinstance(formula, Formula) else analyze(formula)
+    proved = f.unstructured.beta_star
+    if beta is None and proved == math.inf:
+        raise ValueError(f"{f.name} is infinitely smooth, so give the beta of the norm")
+    beta = proved if beta is None else smoothness("beta", beta)
+    if beta > proved:
+        raise ValueError(
+            f"{f.name} is only known to be {short(proved)}-smooth, so its norm for "
+            f"beta={short(beta)} may be infinite"
+        )
+    arguments.positive("beta", beta, most=MAX_BETA)
+    if has_unknown(f.root):
+        raise ValueError(f"{f.name} has unknown functions, so it has no one norm")
+    used, top = sorted(f.root.variables) or [0], math.ceil(beta) - 1
+    arguments.whole(
+        "the number of derivatives", math.comb(len(used) + top, top), most=MAX_DERIVATIVES
+    )
+    A, (low, high) = f.ranges.algebra, f.box[used].T
+
+    @cache
+    def derivative(axes: tuple[int, ...]) -> Node:
+        return A.derivative(derivative(axes[:-1]), axes[-1]) if axes else f.root
+
+    def at(nodes: list[Node], U: Floats) -> Floats:
+        given = dict(zip((A.variables[j] for j in used), (low * (1 - U) + high * U).T, strict=True))
+        values = fold(nodes, value, given)
+        return np.array([np.broadcast_to(values[node], len(U)) for node in nodes])
+
+    def size(nodes: list[Node], order: float, U: Floats) -> Floats:
+        return np.asarray(np.linalg.norm(at(nodes, U), order, axis=0))
+
+    def quotient(node: Node, order: float, pairs: Floats) -> Floats:
+        U, V = np.split(pairs, 2, axis=1)
+        distance = np.linalg.norm((U - V) * (high - low), order, axis=1)
+        change = np.abs(at([node], U) - at([node], V))[0]
+        apart = np.abs(U - V).max(axis=1) > _CLOSEST
+        return np.where(apart, change, 0) / np.where(apart, distance, 1) ** float(beta - top)
+
+    def seminorm(axes: tuple[int, ...], order: float) -> float:
+        if beta - top < 1:
+            return _maximise(partial(quotient, derivative(axes), order), len(used), pairs=True)
+        gradient = [derivative(tuple(sorted((*axes, j)))) for j in used]  # in the dual norm
+        return _maximise(partial(size, gradient, 2 if order == 2 else 1), len(used))
+
+    rows = []
+    for order in range(top + 1):
+        for axes in itertools.combinations_with_replacement(used, order):
+            name = " ".join([*(f"∂{f.variables[j]}" for j in axes), "f"])
+            sup = _maximise(partial(size, [derivative(axes)], 1), len(used))
+            seminorms = [seminorm(axes, p) if order == top else math.nan for p in (2, math.inf)]
+            rows.append([name, sup, *seminorms])
+    table = pd.DataFrame(rows, columns=["derivative", "sup", "seminorm", "seminorm_max_norm"])
+    constant = float(table[["sup", "seminorm"]].max().max())
+    return HolderNorm(beta, constant, float(table[["sup", "seminorm_max_norm"]].sum().sum()), table)
+
+
+def _maximise(function: Callable[[Floats], Floats], dim: int, pairs: bool = False) -> float:
+    """Maximise over points, or pairs of points, of the unit cube. Kinks and cusps do no harm."""
+    rng, keep, tries = np.random.default_rng(0), 16, 48
+
+    def best_of(points: Floats) -> tuple[Floats, Floats]:
+        """Return the best in each row of candidates."""
+        points = points.clip(0, 1)
+        values = function(points.reshape(-1, points.shape[2])).reshape(points.shape[:2])
+        values = np.where(np.isfinite(values), values, 0)  # a derivative exactly at its kink
+        return points[np.arange(keep), values.argmax(axis=1)], values.max(axis=1)
+
+    start = rng.uniform(-0.05, 1.05, (keep, 256, dim))
+    if pairs:
+        steps = 10 ** rng.uniform(-4, 0, (keep, 256, 1)) * rng.standard_normal(start.shape)
+        start = np.concatenate([start, start + steps], axis=2)
+    points, values = best_of(start)
+    width = points.shape[1]
+    for round_ in range(60 + 4 * width):
+        # Steps of every size, in a few coordinates: no step length has to be tuned.
+        sizes = 10 ** rng.uniform(-min(2 + round_ / 3, 15), 0, (keep, tries, 1))
+        moving = rng.random((keep, tries, width)) < np.maximum(
+            rng.random((keep, tries, 1)), 1 / width
+        )
+        steps = sizes * moving * rng.standard_normal(moving.shape)
+        if pairs:  # half of the moves slide a pair along
+            steps[:, ::2, dim:] = steps[:, ::2, :dim]
+        steps[:, 0] = 0
+        points, values = best_of(points[:, None] + steps)
+        if round_ % 10 == 9:  # the leaders replace the laggards
+            points = points[np.argsort(-values)[np.arange(keep) % (keep - 4)]]
+    return float(values.max())

@@ -1,0 +1,46 @@
+"""Functions of which a formula knows only the smoothness."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from theorykit.core import arguments
+from theorykit.core.arguments import Floats
+from theorykit.functions.classes import Holder, Interval, Smoothness, interval, smoothness
+from theorykit.functions.composition import CompositionalFunction
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A declared function. When called, a hard member of its class stands in for it."""
+
+    name: str
+    beta: Smoothness
+    range: Interval
+    arity: int
+    seed: int
+
+    @classmethod
+    def declared(cls, name: str, declaration: Any, arity: int, seed: int) -> "Unknown":
+        """Read a smoothness, or a mapping with ``beta`` and ``range``."""
+        parts = declaration if isinstance(declaration, Mapping) else {"beta": declaration}
+        for key in parts:
+            arguments.one_of(f"key in the declaration of {name}:", key, ("beta", "range"))
+        ends = interval(f"the range of {name}", parts["range"]) if "range" in parts else None
+        beta = smoothness(f"the smoothness of {name}", parts.get("beta"))
+        return cls(name, beta, ends or (-math.inf, math.inf), arity, seed)
+
+    @cached_property
+    def _stand_in(self) -> CompositionalFunction:
+        rng = np.random.default_rng([self.seed, *self.name.encode()])
+        return Holder(self.beta, self.arity).sample(rng)
+
+    def __call__(self, *args: Floats) -> Floats:
+        """Evaluate the stand-in, squeezed smoothly into the range if there is one."""
+        values = self._stand_in(np.column_stack(np.broadcast_arrays(*args)))
+        low, high = self.range
+        return values if high == math.inf else low + (high - low) * (1 + np.tanh(values / 2)) / 2
