@@ -125,7 +125,7 @@ class Lowering:
             self._refuse_zero(A.affine(1, u, -k - 1), term, "discontinuous")
             return A.sum([], k)
         if name == "log":
-            self._require_positive(u, term)
+            self._require_positive(u, term, "unbounded")
         return A.apply(name, u)
 
     def _maximum(self, args: list[Node]) -> Node:
@@ -146,7 +146,7 @@ class Lowering:
     def _raise(self, u: Node, exponent: Node, term: Term) -> Node:
         A = self.algebra
         if exponent.number is None or (u.number is not None and u.number > 0):
-            self._require_positive(u, term)
+            self._require_positive(u, term, "singular")
             if u.number is not None and exponent.number is not None:
                 with np.errstate(all="ignore"):
                     return A.sum([], float(np.power(u.number, exponent.number)))
@@ -184,8 +184,8 @@ class Lowering:
             if node.op == "power" and node.parameter.exponent == 0 and node.args[0] in self._jumps:
                 self._refuse_zero(node.args[0], self._jumps[node.args[0]], "discontinuous")
 
-    def _require_positive(self, u: Node, term: Term) -> None:
-        self._refuse_zero(u, term, "unbounded")
+    def _require_positive(self, u: Node, term: Term, at_zero: str) -> None:
+        self._refuse_zero(u, term, at_zero)
         if doubt := self.ranges.positive(u):
             self._refuse(term, "undefined", u, doubt, "its argument must be positive")
 

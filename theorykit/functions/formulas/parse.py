@@ -76,7 +76,7 @@ class _Text:
         if odd := re.search(r"[^\w +\-*/().,]", self.text):
             remedy = "write abs(…)" if odd[0] == "|" else "use numbers, names, + - * / ^ and calls"
             raise ValueError(f"the formula cannot contain {odd[0]!r}; {remedy}")
-        self.bytes = self.text.encode()
+        self.bytes, self.power = self.text.encode(), "**" if "**" in text else "^"
 
     def tree(self) -> Term:
         try:
@@ -91,7 +91,7 @@ class _Text:
             raise ValueError("the formula is too long or too deeply nested") from None
 
     def _source(self, node: ast.expr) -> str:
-        return self.bytes[node.col_offset : node.end_col_offset].decode()
+        return self.bytes[node.col_offset : node.end_col_offset].decode().replace("**", self.power)
 
     def _term(self, node: ast.expr, depth: int) -> Term:
         _within_limits(depth, self.count)
