@@ -195,3 +195,9 @@ def test_a_formula_in_a_study_file(run):
     code, out, _ = run("check in --json", study)
     assert (code, json.loads(out)[0]["predicted"]) == (0, -0.5)
     assert "at least as fast" in json.loads(out)[0]["claim"]
+
+
+def test_a_field_in_a_study_file(run):
+    study = f'sizes = [65, 129]\nreplicates = 1\n{STUDY}[field]\nkernel = "cauchy"\ntheta = 0.5\nscale = 2'
+    (check,) = json.loads(run("check in --json", study)[1])
+    assert (check["predicted"], check["settings"]["scale"]) == (-0.4, 2)

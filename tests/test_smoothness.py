@@ -33,7 +33,7 @@ def test_cusps(beta, dim):
 def test_hard_members(beta):
     check = assert_measured(tk.Holder(beta).sample(0), beta, 1)
     assert "throughout" in check.reason
-    assert check.settings["l2_exponent"] == pytest.approx(beta, abs=0.05)
+    assert check.findings["l2_exponent"] == pytest.approx(beta, abs=0.05)
 
 
 @pytest.mark.slow

@@ -7,14 +7,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from theorykit import bounds as bounds
     from theorykit.approx.kriging import kriging_weights as kriging_weights
+    from theorykit.bounds.dependence import check_dependence as check_dependence
     from theorykit.claims.catalogue import verify as verify
+    from theorykit.evidence.balance import balance as balance
     from theorykit.evidence.check import Check as Check
     from theorykit.evidence.check import Verdict as Verdict
     from theorykit.evidence.rate import Rate as Rate
     from theorykit.evidence.slope import check_slope as check_slope
-    from theorykit.fields.kernels import Matern as Matern
+    from theorykit.fields.kernels import Cauchy as Cauchy
+    from theorykit.fields.kernels import FractionalGaussianNoise as FractionalGaussianNoise
+    from theorykit.fields.kernels import SquaredExponential as SquaredExponential
+    from theorykit.fields.matern import Matern as Matern
+    from theorykit.fields.simulation import sample_field as sample_field
     from theorykit.fields.sites import Grid as Grid
+    from theorykit.fields.spectrum import Spectrum as Spectrum
+    from theorykit.fields.spectrum import spectrum as spectrum
     from theorykit.functions.classes import CompositionalClass as CompositionalClass
     from theorykit.functions.classes import Holder as Holder
     from theorykit.functions.composition import CompositionalFunction as CompositionalFunction
@@ -29,16 +38,22 @@ if TYPE_CHECKING:
     from theorykit.gp.norming_dag import NormingDAG as NormingDAG
     from theorykit.networks.sparse_relu import SparseReLU as SparseReLU
     from theorykit.reporting.pdf import report as report
+    from theorykit.studies.inequality import check_bound as check_bound
     from theorykit.studies.rate import check_rate as check_rate
 
 _EXPORTS = {
     "approx.kriging": ["kriging_weights"],
+    "bounds.dependence": ["check_dependence"],
     "claims.catalogue": ["verify"],
+    "evidence.balance": ["balance"],
     "evidence.check": ["Check", "Verdict"],
     "evidence.rate": ["Rate"],
     "evidence.slope": ["check_slope"],
-    "fields.kernels": ["Matern"],
+    "fields.kernels": ["Cauchy", "FractionalGaussianNoise", "SquaredExponential"],
+    "fields.matern": ["Matern"],
+    "fields.simulation": ["sample_field"],
     "fields.sites": ["Grid"],
+    "fields.spectrum": ["Spectrum", "spectrum"],
     "functions.classes": ["CompositionalClass", "Holder"],
     "functions.composition": ["CompositionalFunction", "Layer", "compose"],
     "functions.formulas.analysis": ["analyze"],
@@ -50,15 +65,18 @@ _EXPORTS = {
     "gp.norming_dag": ["NormingDAG"],
     "networks.sparse_relu": ["SparseReLU"],
     "reporting.pdf": ["report"],
+    "studies.inequality": ["check_bound"],
     "studies.rate": ["check_rate"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-__all__ = sorted(_HOMES)
+__all__ = sorted([*_HOMES, "bounds"])
 
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("theorykit")
+    if name == "bounds":
+        return import_module("theorykit.bounds")
     if name not in _HOMES:
         raise AttributeError(f"module 'theorykit' has no attribute {name!r}")
     return getattr(import_module(f"theorykit.{_HOMES[name]}"), name)

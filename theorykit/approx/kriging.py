@@ -20,7 +20,7 @@ from theorykit.approx._graded import graded_covariances, regress_last
 from theorykit.approx.polynomials import multi_indices, vandermonde
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
-from theorykit.fields.kernels import Matern, matern_correlation
+from theorykit.fields.matern import Matern, matern_correlation
 
 MAX_NODES = 200
 _SERIES_REACH = 4.0  # beyond this τ·diameter the series cancels more than the kernel does

@@ -22,6 +22,16 @@ CATALOGUE = {
     "exact-gp": Entry("The exact Matérn GP attains the minimax rate", "rates.exact_gp"),
     "norming-gp": Entry("So does the Vecchia GP on the layered norming DAG", "rates.norming_gp"),
     "network": Entry("A sparse ReLU network attains the rate of a composition", "rates.network"),
+    "lemma1": Entry("Li's Lemma 1, as printed", "bounds.lemma1"),
+    "corrected-lemma": Entry("The lemma that holds in its place", "bounds.corrected_lemma"),
+    "theorem1": Entry("Li's Theorem 1, printed and corrected", "bounds.theorem1"),
+    "theorem2": Entry("Li's Theorem 2, printed and corrected", "bounds.theorem2"),
+    "proof-steps": Entry("Three steps of Li's proofs, printed and corrected", "bounds.proof_steps"),
+    "condition": Entry(
+        "The condition on tr Γ², on fixed and expanding domains", "dependence.condition"
+    ),
+    "dependent-rates": Entry("The rates that a spatial field allows", "dependence.rates"),
+    "concentration": Entry("The slides' τₙ, εₙ and spectral density", "bounds.concentration"),
     "control": Entry("A false claim, to show that a check can fail", "rates.control"),
 }
 
@@ -34,7 +44,7 @@ def each_check(*names: str, rng: arguments.Seed = 0) -> Iterator["Check"]:
         module, function = CATALOGUE[name].function.split(".")
         command = f"theorykit verify {name}" + (f" --seed {seed}" if seed else "")
         for check in getattr(import_module(f"theorykit.claims.{module}"), function)(seed):
-            yield replace(check, reproduce=f"{command}\n\n{check.reproduce}")
+            yield replace(check, reproduce=f"{command}\n\n{check.reproduce}".strip())
 
 
 def verify(*names: str, rng: arguments.Seed = 0) -> list["Check"]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from theorykit.evidence.check import Check
-from theorykit.fields.kernels import Matern
+from theorykit.fields.matern import Matern
 from theorykit.functions.classes import CompositionalClass, Holder
 from theorykit.gp.exact import ExactGP
 from theorykit.gp.norming import NormingGP

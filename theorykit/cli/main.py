@@ -63,7 +63,7 @@ def verify(
 
     if list_:
         for name, entry in CATALOGUE.items():
-            print(f"{name:<14}{entry.summary}")
+            print(f"{name:<17}{entry.summary}")
         return
     title = "The claims of Li et al. (2023) and Szabó (2025)"
     _deliver(each_check(*claims or (), rng=seed), "verify", title, out, json, brief=True)

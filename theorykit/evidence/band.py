@@ -38,6 +38,7 @@ class Band:
         if not isinstance(predicted, Rate):
             arguments.real("predicted", predicted)
             predicted = Rate(predicted)
+        predicted(2)  # raises if it holds unknowns
         if arguments.real("log_power", log_power):
             predicted = Rate(predicted.exponent, log_power)
         if tolerance is None:

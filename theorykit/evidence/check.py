@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+_SHOWN_ROWS = 30
+
+
 class Verdict(StrEnum):
     """What the evidence says of a claim."""
 
@@ -70,6 +73,8 @@ class Check:
         The design of the check, in words.
     settings
         Its arguments and seed, as plain data.
+    findings
+        Further results, by name.
     samples
         The single replicates behind the table, if it simulated any.
     reproduce
@@ -93,6 +98,7 @@ class Check:
     notes: tuple[str, ...] = ()
     setup: Mapping[str, str] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
+    findings: Mapping[str, float] = field(default_factory=dict)
     samples: pd.DataFrame | None = None
     reproduce: str = ""
     panels: tuple[Panel, ...] = ()
@@ -145,17 +151,20 @@ class Check:
     def figures(self) -> tuple[str, str, str]:
         """Format the predicted value, the measured one and its interval."""
         values = (self.predicted, self.measured, *self.interval)
-        spec = ".3f" if self.quantity in ("slope", "smoothness") else ".3g"
+        spec = ".3f" if self.quantity in ("slope", "smoothness", "exponent") else ".3g"
         predicted, measured, low, high = (
             signed(v, spec).replace("inf", "∞").replace("nan", "–") for v in values
         )
-        return predicted, measured, "–" if math.isnan(self.measured) else f"{low} to {high}"
+        exact = math.isnan(self.measured) or (
+            self.interval[0] == self.interval[1] and spec == ".3g"
+        )
+        return predicted, measured, "–" if exact else f"{low} to {high}"
 
     def headline(self) -> str:
         """Give the measurement and the prediction in one line."""
         predicted, measured, interval = self.figures()
-        level = f"{100 * self.confidence_level:g}%"
-        return f"{self.quantity} {measured} ({level} interval {interval}), predicted {predicted}"
+        doubt = f" ({100 * self.confidence_level:g}% interval {interval})" * (interval != "–")
+        return f"{self.quantity} {measured}{doubt}, predicted {predicted}"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Check) and self.to_json() == other.to_json()
@@ -167,7 +176,7 @@ class Check:
         prose = [f"{self.verdict.upper()}: {self.title}", f"Claim: {self.claim}", self.reason]
         return "\n".join([
             *(textwrap.fill(text, 100) for text in prose),
-            readable(self.table).to_string(index=False),
+            readable(self.table).to_string(index=False, max_rows=_SHOWN_ROWS),
             *(textwrap.fill(f"Note: {note}", 100) for note in self.notes),
         ])  # fmt: skip
 
@@ -178,7 +187,7 @@ class Check:
         return (
             f'<p><b style="color:{self.verdict.colour}">{self.verdict.upper()}</b> <b>{title}</b>'
             f"</p><p>{claim}</p><p>{reason}</p>{self.svg() if self.panels else ''}"
-            f"{readable(self.table).to_html(index=False)}<ul>{notes}</ul>"
+            f"{readable(self.table).to_html(index=False, max_rows=_SHOWN_ROWS)}<ul>{notes}</ul>"
             f"<details><summary>Set-up</summary><ul>{setup}</ul></details>"
         )
 

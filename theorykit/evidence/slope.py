@@ -31,6 +31,7 @@ def check_slope(
     floor: float | None = None,
     confidence_level: float = 0.95,
     title: str | None = None,
+    name: str = "error",
 ) -> Check:
     """Check whether ``errors`` fall like n^predicted.
 
@@ -52,8 +53,8 @@ def check_slope(
         for near machine precision.
     confidence_level
         Of the interval.
-    title
-        For reports.
+    title, name
+        For reports: what to call the check, and the errors.
 
     Examples
     --------
@@ -75,11 +76,13 @@ def check_slope(
         raise ValueError(f"n must be {least}, but is not in {arguments.rows(small)}")
     if (values < 0).any():
         raise ValueError(f"errors is negative in {arguments.rows(values < 0)}; square or abs it")
+    if not isinstance(name, str) or name in ("n", "replicates", "se", "local_slope", "used"):
+        raise ValueError(f"name must be text other than the table's own columns, got {name!r}")
     if floor is not None:
         floor = arguments.positive("floor", floor, or_zero=True)
     ladder = Ladder.gather(sizes, values)
     arguments.whole("the number of distinct sizes", len(ladder.n), most=MAX_RUNGS)
-    return judge_ladder(ladder, band, "error", floor, title)
+    return judge_ladder(ladder, band, name, floor, title)
 
 
 def judge_ladder(
@@ -124,7 +127,7 @@ def judge_ladder(
     settings = band.settings | ({} if floor is None else {"floor": floor})
     options = ", ".join(f"{key}={value!r}" for key, value in settings.items())
     return Check(
-        title=title or f"{name.capitalize()} against sample size",
+        title=title or f"{name[:1].upper()}{name[1:]} against sample size",
         claim=f"The {name} {band.predicate}.",
         verdict=verdict,
         reason=reason,

@@ -69,6 +69,7 @@ def loads(text: str) -> Check:
             predicted=_number(data["predicted"]),
             measured=_number(data["measured"]),
             interval=tuple(map(_number, data["interval"])),
+            findings={name: _number(value) for name, value in data["findings"].items()},
             notes=tuple(data["notes"]),
             panels=tuple(map(_panel, data["panels"])),
         )

@@ -1,7 +1,10 @@
 """Isotropic covariance kernels."""
 
 import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,78 +13,213 @@ from scipy import special
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 
-MAX_NU = 1000
+#: Lengths ℓ and weights w of a sum Σ w·exp(−r²/2ℓ²).
+Mixture: TypeAlias = tuple[Floats, Floats]
+
+_FLAT = 1e9  # a Gaussian this many times longer than the distances is a constant
 
 
-@dataclass(frozen=True)
-class Matern:
-    """The Matérn covariance variance · 2^(1−ν)/Γ(ν) · z^ν·K_ν(z), z = √(2ν)·r/length_scale.
+class Kernel(ABC):
+    """A covariance that depends on distance alone. Call it on distances; add two with ``+``."""
 
-    Parameters
-    ----------
-    nu
-        Smoothness ν (the slides' α).
-    length_scale
-        Li's range ρ. The slides' inverse length is ``tau``.
-    variance
-        The value at distance zero.
-
-    Examples
-    --------
-    >>> Matern(nu=0.5, length_scale=2.0)([0.0, 2.0]).round(4)
-    array([1.    , 0.3679])
-    """
-
-    nu: float = 1.5
-    length_scale: float = 1.0
-    variance: float = 1.0
-
-    def __post_init__(self) -> None:
-        vars(self).update(
-            nu=arguments.positive("nu", self.nu, most=MAX_NU),
-            length_scale=arguments.positive("length_scale", self.length_scale),
-            variance=arguments.positive("variance", self.variance),
-        )
-
-    @classmethod
-    def from_tau(cls, nu: float, tau: float, variance: float = 1.0) -> "Matern":
-        """Build the kernel whose argument is z = τ·r, as in the slides and in GPDAG."""
-        root = math.sqrt(2 * arguments.positive("nu", nu))
-        return cls(nu, root / arguments.positive("tau", tau), variance)
-
-    @property
-    def tau(self) -> float:
-        """The inverse length √(2ν)/length_scale."""
-        return math.sqrt(2 * self.nu) / self.length_scale
+    @abstractmethod
+    def _at(self, r: Floats) -> Floats: ...
 
     def __call__(self, r: ArrayLike) -> Floats:
         """Return the covariance at distances ``r``."""
         r = np.asarray(r, dtype=float)
         if not (r >= 0).all():
             raise ValueError(f"distances must be zero or positive, got {r[~(r >= 0)].flat[0]}")
-        return self.variance * matern_correlation(self.nu, self.tau * r)
+        return self._at(r)
+
+    @property
+    def decay(self) -> float | None:
+        """The θ with k(r) ≍ r^(−θ) far away: infinite if it falls faster, None if not known."""
+        return math.inf
+
+    def check_dim(self, dim: int) -> None:
+        """Raise if it is no covariance in this many dimensions."""
+        return
+
+    def long_range_part(self, shortest: float) -> Mixture:
+        """Return the components longer than ``shortest``, of the kernel as a mixture of Gaussians.
+
+        What is left is again a covariance, and one that dies out within a few such lengths.
+        """
+        return np.zeros(0), np.zeros(0)
+
+    def __add__(self, other: Any) -> "Kernel":
+        return Sum(self, as_kernel(other))
+
+    def _positive(self, **limits: float) -> None:
+        for name, most in limits.items():
+            vars(self)[name] = arguments.positive(name, getattr(self, name), most=most)
 
 
-def matern_correlation(nu: float, z: Floats) -> Floats:
-    """Return M_ν(z) = 2^(1−ν)/Γ(ν) · z^ν·K_ν(z).
+def gamma_mixture(shape: float, low: float, high: float) -> tuple[Floats, Floats]:
+    """Return the nodes in [low, high] of a trapezoidal rule for Gamma(shape), and their weights."""
+    step = 0.2 / math.sqrt(max(shape / 5, 1))
+    t = np.arange(math.log(low), math.log(min(high, 2 * shape + 100)), step)
+    return np.exp(t), step * np.exp(shape * t - np.exp(t) - special.gammaln(shape))
 
-    That product overflows for large ν, so climb from ν ≤ 2 with
-    M_{ν+1} = M_ν + z²·M_{ν−1}/(4ν(ν−1)), whose terms are positive and at most one.
+
+@dataclass(frozen=True)
+class SquaredExponential(Kernel):
+    """The covariance variance · exp(−r²/(2·length_scale²))."""
+
+    length_scale: float = 1.0
+    variance: float = 1.0
+
+    def __post_init__(self) -> None:
+        self._positive(length_scale=math.inf, variance=math.inf)
+
+    def _at(self, r: Floats) -> Floats:
+        return self.variance * np.exp(-0.5 * (r / self.length_scale) ** 2)
+
+    def long_range_part(self, shortest: float) -> Mixture:
+        """See `Kernel.long_range_part`."""
+        count = int(self.length_scale >= shortest)
+        return np.full(count, self.length_scale), np.full(count, self.variance)
+
+
+@dataclass(frozen=True)
+class Cauchy(Kernel):
+    """The long-memory covariance variance · (1 + (r/length_scale)^shape)^(−theta/shape).
+
+    It falls like r^(−theta). ``shape``, up to 2, sets its roughness near zero.
+
+    Examples
+    --------
+    >>> Cauchy(theta=0.5)([0, 3])
+    array([1. , 0.5])
     """
-    z = np.minimum(z, 1e4)
-    steps = max(math.ceil(nu) - 2, 0)
-    order = nu - steps
-    current = _low_order(order, z)
-    if steps:
-        previous, square = _low_order(order - 1, z), z * z
-        for v in order + np.arange(steps):
-            previous, current = current, current + square * previous / (4 * v * (v - 1))
-    return current
+
+    theta: float
+    length_scale: float = 1.0
+    variance: float = 1.0
+    shape: float = 1.0
+
+    def __post_init__(self) -> None:
+        self._positive(theta=100, length_scale=math.inf, variance=math.inf, shape=2)
+
+    @property
+    def decay(self) -> float:
+        """See `Kernel.decay`."""
+        return self.theta
+
+    def _at(self, r: Floats) -> Floats:
+        return self.variance * (1 + (r / self.length_scale) ** self.shape) ** (
+            -self.theta / self.shape
+        )
+
+    def long_range_part(self, shortest: float) -> Mixture:
+        """See `Kernel.long_range_part`. Here k = ∫ exp(−s·(r/length_scale)²) m(s) ds."""
+        high = (self.length_scale / shortest) ** 2 / 2
+        if self.shape == 2:
+            s, weights = gamma_mixture(self.theta / 2, min(high, 1) / _FLAT**2, high)
+        else:  # m is an inverse Laplace transform: an integral along the cut at negative r²
+            s = np.exp(np.arange(math.log(min(high, 1) / _FLAT**2), math.log(high), 0.2))
+            step = min(0.2, 0.4 * (2 - self.shape) / self.shape + 0.002)
+            u = np.exp(np.arange(-math.log(max(high, 1)) - 40, math.log(50 / s[0]), step))
+            cut = (1 + (u * (-1 + 0j)) ** (self.shape / 2)) ** (-self.theta / self.shape)
+            weights = 0.2 * s * (np.exp(-np.outer(s, u)) @ (-cut.imag * u)) * step / math.pi
+        return self.length_scale / np.sqrt(2 * s), self.variance * np.maximum(weights, 0)
 
 
-def _low_order(nu: float, z: Floats) -> Floats:
-    if nu in (0.5, 1.5):
-        return np.asarray(np.exp(-z) if nu == 0.5 else (1 + z) * np.exp(-z))
-    with np.errstate(invalid="ignore"):
-        value = 2 ** (1 - nu) / math.gamma(nu) * z**nu * special.kv(nu, z)
-    return np.where(np.isfinite(value), np.minimum(value, 1), 1.0)
+@dataclass(frozen=True)
+class FractionalGaussianNoise(Kernel):
+    """Increments over one ``step`` of a fractional Brownian motion, on a line.
+
+    It falls like r^(−θ) with θ = 2 − 2·hurst: long memory for ``hurst`` above a half.
+    """
+
+    hurst: float
+    step: float = 1.0
+    variance: float = 1.0
+
+    def __post_init__(self) -> None:
+        self._positive(hurst=0.999, step=math.inf, variance=math.inf)
+
+    @property
+    def decay(self) -> float:
+        """See `Kernel.decay`."""
+        return math.inf if self.hurst == 0.5 else round(2 - 2 * self.hurst, 12)
+
+    def check_dim(self, dim: int) -> None:
+        """See `Kernel.check_dim`."""
+        if dim > 1:
+            raise ValueError(f"fractional Gaussian noise needs sites on a line, got {dim} axes")
+
+    def _at(self, r: Floats) -> Floats:
+        h, p = r / self.step, 2 * self.hurst
+        near, far = np.minimum(h, 8), np.maximum(h, 8)
+        direct = ((near + 1) ** p + np.abs(near - 1) ** p) / 2 - near**p
+        # That second difference cancels far away, where its binomial series converges at once.
+        series = np.polyval(special.binom(p, np.arange(18, 0, -2)), far**-2) * far ** (p - 2)
+        return self.variance * np.where(h < 8, direct, series)
+
+
+@dataclass(frozen=True, repr=False)
+class Sum(Kernel):
+    """The covariance of the sum of two independent fields."""
+
+    first: Kernel
+    second: Kernel
+
+    def _at(self, r: Floats) -> Floats:
+        return self.first._at(r) + self.second._at(r)
+
+    @property
+    def decay(self) -> float | None:
+        """See `Kernel.decay`."""
+        a, b = self.first.decay, self.second.decay
+        return None if a is None or b is None else min(a, b)
+
+    def check_dim(self, dim: int) -> None:
+        """See `Kernel.check_dim`."""
+        self.first.check_dim(dim)
+        self.second.check_dim(dim)
+
+    def long_range_part(self, shortest: float) -> Mixture:
+        """See `Kernel.long_range_part`."""
+        (a, v), (b, w) = (part.long_range_part(shortest) for part in (self.first, self.second))
+        return np.append(a, b), np.append(v, w)
+
+    def __repr__(self) -> str:
+        return f"{self.first!r} + {self.second!r}"
+
+
+@dataclass(frozen=True, repr=False)
+class _Own(Kernel):
+    function: Callable[[Floats], ArrayLike]
+
+    def _at(self, r: Floats) -> Floats:
+        flat = r.flatten()
+        return arguments.vector("the kernel's values", self.function(flat), len(flat)).reshape(
+            r.shape
+        )
+
+    @property
+    def decay(self) -> None:
+        return None
+
+    def __repr__(self) -> str:
+        return getattr(self.function, "__name__", "kernel").replace("<lambda>", "kernel")
+
+
+def as_kernel(kernel: Any) -> Kernel:
+    """Accept one of our kernels, or any vectorised function of distance."""
+    if isinstance(kernel, Kernel):
+        return kernel
+    if not callable(kernel) or isinstance(kernel, type) or hasattr(kernel, "diag"):
+        raise TypeError(
+            f"kernel must be like tk.Matern(), or a function of distance, got {kernel!r:.80}"
+        )
+    return _Own(kernel)
+
+
+def recipe(kernel: Kernel) -> str:
+    """Return the code that builds a kernel."""
+    if isinstance(kernel, Sum):
+        return f"{recipe(kernel.first)} + {recipe(kernel.second)}"
+    return repr(kernel) if isinstance(kernel, _Own) else f"tk.{kernel!r}"

@@ -36,6 +36,12 @@ class Grid:
         return math.prod(self.shape)
 
     @property
+    def axes(self) -> tuple[tuple[int, ...], tuple[float, ...]]:
+        """The counts and spacings of the axes that have more than one point."""
+        counts = tuple(k for k in self.shape if k > 1)
+        return counts, tuple(self.side / (k - 1) for k in counts)
+
+    @property
     def points(self) -> Floats:
         """The sites, of shape (n, d), the last axis varying fastest."""
         axes = [np.linspace(0, self.side, count) for count in self.shape]

@@ -41,6 +41,11 @@ def interval(name: str, value: Any) -> Interval:
     return ends[0], ends[1]
 
 
+def passed_on(betas: Sequence[Smoothness]) -> Fraction:
+    """Return ∏ min(β, 1): the share of its smoothness that a layer keeps under these."""
+    return math.prod((Fraction(beta) for beta in betas if beta < 1), start=Fraction(1))
+
+
 def minimax_rate(beta: Smoothness, dim: int) -> Rate:
     """Return n^(−2β/(2β + dim)), the best possible squared risk."""
     return Rate(-1 if beta == math.inf else -2 * beta / (2 * beta + dim))
@@ -153,10 +158,7 @@ class CompositionalClass:
     @property
     def effective_beta(self) -> tuple[Smoothness, ...]:
         """βᵢ* = βᵢ·∏ min(βₗ, 1) over the later layers l."""
-        return tuple(
-            beta * math.prod(min(later, 1) for later in self.beta[i + 1 :])
-            for i, beta in enumerate(self.beta)
-        )
+        return tuple(beta * passed_on(self.beta[i + 1 :]) for i, beta in enumerate(self.beta))
 
     @property
     def i_star(self) -> int:

@@ -123,7 +123,8 @@ def check_smoothness(
             "Points": f"{POINTS} at each scale, then a search around the roughest; seed {seed}",
             "Test": f"slope of log sup on log h, at the {fitted.sum()} finest scales",
         },
-        settings=settings | {"l2_exponent": -l2.value if math.isfinite(l2.value) else None},
+        settings=settings,
+        findings={"l2_exponent": -l2.value},
         reproduce=f"tk.check_smoothness(\n    {recipe},\n    {options},\n)",
         panels=_panels(table[above], band),
     )

@@ -12,7 +12,7 @@ from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.estimator import Estimator
 from theorykit.core.threads import serial_blas, thread_map
-from theorykit.fields.kernels import Matern
+from theorykit.fields.matern import Matern
 from theorykit.gp.likelihood import Likelihood, Model, Shape
 from theorykit.gp.tuning import G_RANGE, Atom, Prior, theorem_tau, tune
 

@@ -5,7 +5,7 @@ from scipy.linalg import cho_solve, solve_triangular
 from scipy.spatial.distance import cdist, pdist, squareform
 
 from theorykit.core.arguments import Floats
-from theorykit.fields.kernels import matern_correlation
+from theorykit.fields.matern import matern_correlation
 from theorykit.fields.sites import distinct_rows
 from theorykit.gp.base import GaussianProcess
 

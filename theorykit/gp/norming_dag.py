@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from theorykit.approx.polynomials import multi_indices
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Ints
-from theorykit.fields.kernels import Matern
+from theorykit.fields.matern import Matern
 from theorykit.fields.sites import distinct_rows
 from theorykit.gp.graph import Families, join
 

@@ -19,6 +19,7 @@ from theorykit.evidence.slope import judge_ladder
 from theorykit.functions.classes import CompositionalClass
 from theorykit.functions.composition import CompositionalFunction
 from theorykit.studies import wording
+from theorykit.studies.noise import FieldNoise
 from theorykit.studies.plan import Plan
 from theorykit.studies.runner import run
 from theorykit.studies.simulation import NEW_POINTS, Experiment
@@ -35,7 +36,12 @@ def check_rate(
     replicates: int | None = None,
     design: str | None = None,
     noise: float = 0.5,
+    field: Any = None,
+    domain: str = "expanding",
     *,
+    scale: float = 1.0,
+    covariates: str | None = None,
+    site_dim: int | None = None,
     predicted: float | Fraction | Rate | None = None,
     tolerance: float | None = None,
     bound: bool | None = None,
@@ -67,13 +73,23 @@ def check_rate(
         ``"grid"`` or ``"random"`` (uniform). By default a grid in one or two dimensions.
     noise
         Standard deviation of the Gaussian white noise.
+    field
+        A kernel, for a Gaussian field on regular sites that is added to the noise.
+    domain, scale
+        Whether the sites are ``"expanding"`` at spacing ``scale``, or fill a ``"fixed"`` domain of
+        side ``scale``.
+    covariates
+        ``"sites"`` (rescaled; the default on a grid) or ``"independent"`` of them.
+    site_dim
+        The dimension of independent sites; by default that of the covariates, but at most 2.
     predicted
-        The claimed exponent, if not the class's minimax one.
+        The claimed exponent. By default the class's minimax one or, with a field, the power of n
+        that the corrected Theorem 2 guarantees.
     tolerance, log_power, confidence_level, title
         As in `check_slope`.
     bound
-        Whether the claim is only "at least this fast". By default that is so when the rate comes
-        from the class of a truth that is not a hard member.
+        Whether the claim is only "at least this fast". By default that is so for a rate that is
+        only a guarantee: with a field, or from the class of a truth that is not a hard member.
     risk
         Mean squared error at the ``"design"`` points, as in both papers, or at ``"new"`` ones.
     dim
@@ -94,17 +110,21 @@ def check_rate(
     """
     seed = arguments.seed(rng)
     truths = Truths.of(f, dim, seed)
+    plan, dependent = Plan.make(estimator, truths, sizes, replicates, design), None
+    arguments.one_of("domain", domain, ("expanding", "fixed"))
+    if field is not None:
+        layout = plan.design, len(truths.box), max(plan.learners)
+        dependent = FieldNoise.of(field, domain, scale, covariates, site_dim, *layout)
     if bound is None:
-        bound = predicted is None and not truths.hard
+        bound = predicted is None and (dependent is not None or not truths.hard)
     if predicted is None:
-        if truths.function_class is None:
+        if (cls := truths.function_class) is None:
             raise ValueError("f has no function class, so give predicted, such as predicted=-0.8")
-        predicted = truths.function_class.rate
+        predicted = (dependent.guarantee(cls) if dependent else cls.rate).exponent
     band = Band.about(predicted, tolerance, bound, log_power, confidence_level)
-    plan = Plan.make(estimator, truths, sizes, replicates, design)
     noise = arguments.positive("noise", noise, or_zero=True, most=1e100)
     risk = arguments.one_of("risk", risk, ("design", "new"))
-    experiment = Experiment(truths.members, truths.box, plan.design, noise, risk, seed)
+    experiment = Experiment(truths.members, truths.box, plan.design, noise, dependent, risk, seed)
     title = title or f"{plan.first.name} on {truths.summary}"
     with threads.limited_to(None if n_jobs in (None, -1) else arguments.whole("n_jobs", n_jobs)):
         tally = Tally(run(experiment, plan.learners, plan.replicates, title if progress else None))
@@ -129,10 +149,11 @@ def _conclude(
         "Estimator": plan.recipe.replace("tk.", "") + (f"; {plan.tuned}" if plan.tuned else ""),
         "Data": f"{plan.design} design; Gaussian noise of sd {experiment.noise:g} on a truth of sd "
         f"{signal.std(axis=1).mean():.2g}; seed {experiment.seed}",
+        **({"Field": str(experiment.dependent)} if experiment.dependent else {}),
         "Risk": f"mean squared error at {where}",
         **check.setup,
     }
-    if (cls := truths.function_class) is not None and not band.bound:
+    if (cls := truths.function_class) is not None and not (band.bound or experiment.dependent):
         setup["Test"] += f", which admits {wording.admitted_range(band, cls.r_star)}"
         reason += wording.resolution(band, cls.r_star) if check else ""
     panels = check.panels
@@ -150,17 +171,21 @@ def _conclude(
         "noise": experiment.noise, "risk": experiment.risk, "rng": experiment.seed,
         **({} if cls else {"dim": len(truths.box)}), **band.settings,
     }  # fmt: skip
+    recipes = {"truth": truths.recipe, "estimator": plan.recipe}
+    if experiment.dependent:
+        settings |= experiment.dependent.settings
+        recipes["field"] = experiment.dependent.recipe
     return replace(
         check,
-        claim=wording.claim(plan.first.name, truths, band),
+        claim=wording.claim(plan.first.name, truths, band, experiment.dependent),
         verdict=verdict,
         reason=reason,
         table=table,
         samples=tally.samples,
         notes=(*plan.notes, *check.notes, *tally.notes()),
         setup=setup,
-        settings=settings | {"truth": truths.recipe, "estimator": plan.recipe},
-        reproduce=wording.call(truths.recipe, plan.recipe, settings),
+        settings=settings | recipes,
+        reproduce=wording.call(settings, **recipes),
         panels=panels,
     )
 

@@ -11,6 +11,7 @@ import numpy as np
 from theorykit.core.arguments import Floats, vector
 from theorykit.fields.sites import Grid
 from theorykit.studies.learners import Learner
+from theorykit.studies.noise import FieldNoise
 
 NEW_POINTS = 4096
 
@@ -18,7 +19,7 @@ NEW_POINTS = 4096
 class Stream(IntEnum):
     """The independent uses of randomness."""
 
-    NOISE, DESIGN, NEW_POINTS, ESTIMATOR = range(4)
+    NOISE, DESIGN, NEW_POINTS, ESTIMATOR, FIELD = range(5)
 
 
 class Outcome(NamedTuple):
@@ -41,6 +42,7 @@ class Experiment:
     box: Floats
     design: str
     noise: float
+    dependent: FieldNoise | None
     risk: str
     seed: int
     _values: dict[tuple[str, int, int], Floats] = field(default_factory=dict)
@@ -86,6 +88,10 @@ class Experiment:
             signal = self.truth_at(X, truth, ("grid", n) if self.design == "grid" else None)
             noise = self.generator(Stream.NOISE, n, truth, replicate).standard_normal(n)
             responses.append(signal + self.noise * noise)
+            if self.dependent:
+                unit = (X - self.box[:, 0]) / np.ptp(self.box, axis=1)
+                rng = self.generator(Stream.FIELD, n, truth, replicate)
+                responses[-1] += self.dependent.draw(unit, rng)
             targets.append(signal if X_new is None else self.truth_at(X_new, truth, ("new", n)))
         seed = int(self.generator(Stream.ESTIMATOR, n, *keys[0]).integers(2**31))
         return Task(learner, keys, X, X_new, responses, targets, seed, self.shared_points)

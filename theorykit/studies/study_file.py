@@ -1,5 +1,6 @@
 """Study files: a rate check described in TOML. They are data, and nothing in one is executed."""
 
+import dataclasses
 import os
 import tomllib
 from collections.abc import Collection
@@ -8,7 +9,8 @@ from typing import Any
 
 from theorykit.core import arguments
 from theorykit.core.files import read_text
-from theorykit.fields.kernels import Matern
+from theorykit.fields.kernels import Cauchy, FractionalGaussianNoise, SquaredExponential
+from theorykit.fields.matern import Matern
 from theorykit.functions.classes import CompositionalClass
 from theorykit.functions.formulas.analysis import analyze
 from theorykit.studies.truths import MAX_TRUTHS, POOLED
@@ -31,6 +33,13 @@ ESTIMATORS = {
     "gradient-boosting": "sklearn.ensemble.HistGradientBoostingRegressor",
     "mlp": "sklearn.neural_network.MLPRegressor",
 }
+KERNELS: dict[str, Any] = {
+    "matern": Matern,
+    "squared-exponential": SquaredExponential,
+    "cauchy": Cauchy,
+    "fractional-gaussian-noise": FractionalGaussianNoise,
+}
+_SITE_KEYS = ("domain", "scale", "covariates", "site_dim")
 _OPTIONS = (
     "title", "noise", "sizes", "replicates", "design", "risk", "predicted", "tolerance", "bound",
     "log_power", "confidence_level", "seed",
@@ -42,11 +51,13 @@ def read_study(path: str | os.PathLike[str]) -> dict[str, Any]:
     """Return the arguments of `check_rate` that a study file describes."""
     text = read_text(path, MAX_BYTES)
     try:
-        study = _table("the study", tomllib.loads(text), ("truth", "estimator", *_OPTIONS))
+        study = _table("the study", tomllib.loads(text), ("truth", "estimator", "field", *_OPTIONS))
         for name in ("truth", "estimator"):
             if name not in study:
                 raise ValueError(f"the table [{name}] is missing")
         seed = arguments.whole("seed", study.pop("seed", 0), least=0)
+        if "field" in study:
+            study |= _field(study.pop("field"))
         estimator = _estimator(study.pop("estimator"))
         return {"f": _truth(study.pop("truth"), seed), "estimator": estimator, "rng": seed} | study
     except RecursionError:
@@ -86,6 +97,16 @@ def _truth(value: Any, seed: int) -> Any:
     return [
         cls.sample(POOLED * seed + j, "fourier" if family is None else family) for j in range(count)
     ]
+
+
+def _field(value: Any) -> dict[str, Any]:
+    kind = KERNELS[
+        arguments.one_of("kernel", _table("[field]", value, None).get("kernel", "matern"), KERNELS)
+    ]
+    parameters = [parameter.name for parameter in dataclasses.fields(kind)]
+    given = _table("[field]", value, ("kernel", *parameters, *_SITE_KEYS))
+    kernel = kind(**{key: given[key] for key in parameters if key in given})
+    return {"field": kernel} | {key: given[key] for key in _SITE_KEYS if key in given}
 
 
 def _estimator(value: Any) -> Any:

@@ -9,14 +9,23 @@ import pandas as pd
 
 from theorykit.evidence.band import Band
 from theorykit.evidence.rate import short
+from theorykit.studies.noise import FieldNoise
 from theorykit.studies.truths import Truths
 
 
-def claim(estimator: str, truths: Truths, band: Band) -> str:
+def claim(estimator: str, truths: Truths, band: Band, dependent: FieldNoise | None) -> str:
     """State what is on trial."""
     text = f"On {truths.name}, the squared risk of {estimator} {band.predicate}."
     if (cls := truths.function_class) is None:
         return text
+    if dependent:
+        rate = dependent.guarantee(cls)
+        gives = f"guarantees {rate}" if rate < 1 else "guarantees no fall at all"
+        return (
+            f"{text} Under this field the corrected Theorem 2 of Li et al. (2023) {gives}, for a "
+            "network of the right size. On trial is this estimator's matching that power of n, "
+            "not the theorem."
+        )
     source = (
         f"minimax rate n^(−2β*/(2β*+r*)) with β* = {short(cls.beta_star)} and r* = {cls.r_star} "
         "(Li et al. 2023; Szabó 2025)"
@@ -64,9 +73,10 @@ def theory_warning(how: str, table: pd.DataFrame) -> str:
     return f"{text}. At n = {int(last['n'])}, squared bias is {share:.0%} of the risk."
 
 
-def call(truth: str, estimator: str, settings: Mapping[str, Any]) -> str:
+def call(settings: Mapping[str, Any], truth: str, estimator: str, field: str = "") -> str:
     """Write the call that repeats a check."""
     options = ", ".join(f"{name}={value!r}" for name, value in settings.items())
+    options += f", field={field}" * bool(field)
     lines = (line for part in (truth, estimator, options) for line in textwrap.wrap(
         f"{part},", 88, break_long_words=False, break_on_hyphens=False))  # fmt: skip
     return "tk.check_rate(\n    " + "\n    ".join(lines) + "\n)"

@@ -1,0 +1,89 @@
+"""Li's condition on tr Γ², and the rates that dependent noise really allows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from theorykit.bounds.dependence import check_dependence
+from theorykit.bounds.rates import risk_rates
+from theorykit.evidence.check import Check
+from theorykit.evidence.slope import check_slope
+from theorykit.fields.domains import Field
+from theorykit.fields.kernels import Cauchy
+from theorykit.fields.matern import Matern
+from theorykit.fields.toeplitz import lag_values
+from theorykit.functions.classes import Holder
+from theorykit.networks.sparse_relu import SparseReLU
+from theorykit.studies.rate import check_rate
+from theorykit.studies.smoother import best_projection
+from theorykit.studies.truths import Truths
+
+_NOISE = 0.5
+_SIZES = [2**k for k in range(10, 17)]
+_FIELDS = {
+    "Expanding domain": Field.of(Matern(0.5, 0.5), "expanding", 1, 0.1),  # Li's Design 1
+    "Fixed domain": Field.of(Matern(0.5, 0.5), "fixed", 1, 1),
+    "Long memory": Field.of(Cauchy(0.6), "expanding", 1, 1),
+}
+
+
+def condition(seed: int) -> Iterator[Check]:
+    """Check the condition on the sites of Li's two designs, and under long memory."""
+    for dim, spacing in ((1, 0.1), (2, 1.0)):
+        for domain, scale in (("fixed", 1.0), ("expanding", spacing)):
+            title = f"The condition on tr Γ²: Li's Design {dim}, {domain} domain"
+            yield check_dependence(
+                Holder(2), Matern(0.5, 0.5), domain, dim, scale=scale, title=title
+            )
+    yield check_dependence(
+        Holder(2), Cauchy(0.6), dim=1, title="The condition on tr Γ²: long memory"
+    )
+
+
+def rates(seed: int) -> Iterator[Check]:
+    """Measure each setting's rate for β = 2, with the covariate equal to the site."""
+    for name, field in _FIELDS.items():
+        yield from _setting(name, field, seed)
+
+
+def _setting(name: str, field: Field, seed: int) -> Iterator[Check]:
+    cls = Holder(2)
+    assert field.growth
+    rate, truths = risk_rates(cls, *field.growth)["best"].rate, Truths.of(cls, None, seed)
+    fits = np.array([  # by size and truth: modes, squared bias, variance
+        [best_projection(f(np.linspace(0, 1, n)[:, None]), covariances, _NOISE) for f in truths.members]
+        for n in _SIZES
+        for covariances in [lag_values(field.kernel, *field.grid(n).axes)]
+    ]).mean(axis=1)  # fmt: skip
+    modes, bias, variance = fits.T
+    tolerance = 0.05 if field.domain == "fixed" else None
+    title = f"{name}: exact risk of a linear smoother"
+    check = check_slope(_SIZES, bias + variance, rate.exponent, tolerance, title=title, name="risk")
+    yield replace(
+        check,
+        claim=f"{check.claim} That is the power of n in the corrected Theorem 2, for β = 2 and the "
+        "covariate equal to the site.",
+        reason=f"{check.reason} The tuning knows Γ and the truth.",
+        table=check.table.drop(columns=["replicates", "se"]).assign(
+            squared_bias=bias, variance=variance, modes=modes
+        ),
+        setup={
+            "Truth": truths.name,
+            "Noise": f"white, of sd {_NOISE}, plus {field}",
+            "Estimator": "projection on the slowest Fourier modes, as many as minimise the exact risk",
+        },
+        reproduce="",
+    )
+
+    def network(n: int) -> SparseReLU:
+        return SparseReLU(hidden=[round(modes[_SIZES.index(n)])], l1=0.0)
+
+    check = check_rate(
+        cls, network, _SIZES, 5, noise=_NOISE, field=field.kernel, domain=field.domain,
+        scale=field.scale, title=f"{name}: sparse ReLU network", rng=seed,
+    )  # fmt: skip
+    tuning = "one hidden layer, as wide as the linear smoother has modes; so its tuning knows Γ"
+    yield replace(
+        check, setup={**check.setup, "Estimator": f"SparseReLU with {tuning}"}, reproduce=""
+    )

@@ -1,0 +1,79 @@
+"""Covariance matrices in full, for sites that are few enough."""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.spatial.distance import cdist
+
+from theorykit.core import arguments
+from theorykit.core.arguments import Floats
+from theorykit.core.threads import thread_map
+from theorykit.fields.kernels import Kernel, as_kernel
+from theorykit.fields.sites import Grid
+
+MAX_SITES = 20_000
+
+
+def read_covariance(kernel: Any, sites: Any) -> tuple[Kernel, Grid | Floats] | Floats:
+    """Return a kernel with its sites, or the matrix that was given or that they define."""
+    if not callable(kernel):
+        if sites is not None:
+            raise ValueError("a covariance matrix needs no sites; leave them out")
+        matrix = arguments.finite("the covariance matrix", kernel)
+        square = matrix.ndim == 2 and matrix.shape[0] == matrix.shape[1] > 0
+        if not square or np.abs(matrix - matrix.T).max() > 1e-10 * np.abs(matrix).max():
+            raise ValueError(
+                f"a covariance matrix must be square and symmetric, got {matrix.shape}"
+            )
+        return matrix
+    if sites is None:
+        raise ValueError("a kernel needs sites: a Grid, or points of shape (n, d)")
+    if not isinstance(sites, Grid):
+        sites = arguments.points("sites", sites)
+        arguments.whole("the number of sites", len(sites))
+    if hasattr(kernel, "diag"):  # scikit-learn's kernels take points, not distances
+        _within_limit(len(sites))
+        return read_covariance(kernel(sites.points if isinstance(sites, Grid) else sites), None)
+    kernel = as_kernel(kernel)
+    axes = [k > 1 for k in sites.shape] if isinstance(sites, Grid) else np.ptp(sites, axis=0) > 0
+    kernel.check_dim(sum(axes))
+    return kernel, sites
+
+
+def _within_limit(n: int) -> None:
+    if n > MAX_SITES:
+        raise ValueError(
+            f"this needs the full covariance matrix, which is limited to {MAX_SITES:,} sites, "
+            f"got {n:,}; use a Grid of at most 2²⁴ sites and one of theorykit's kernels"
+        )
+
+
+def covariance_matrix(kernel: Kernel, sites: Grid | Floats) -> Floats:
+    """Return the kernel's matrix on the sites."""
+    _within_limit(len(sites))
+    X = sites.points if isinstance(sites, Grid) else sites
+    matrix = np.empty((len(X), len(X)))
+
+    def fill(start: int) -> None:
+        rows = slice(start, start + 128)
+        matrix[rows, start:] = kernel(cdist(X[rows], X[start:]))
+        matrix[start:, rows] = matrix[rows, start:].T
+
+    list(thread_map(fill, range(0, len(X), 128), worthwhile=len(X) > 1000))
+    return matrix
+
+
+def square_root(matrix: Floats) -> Floats:
+    """Return an R with RR′ = matrix, to round-off. Pivoting copes with a singular matrix."""
+    scale = np.abs(matrix).max()
+    cleaned = np.where(np.abs(matrix) > 1e-40 * scale, matrix, 0)  # no slow denormals
+    upper, pivots, rank, _ = lapack.dpstrf(cleaned.T, tol=1e-14 * scale, overwrite_a=True)
+    root = np.empty((len(matrix), rank))
+    root[pivots - 1] = np.triu(upper[:rank]).T
+    left = pivots[rank:] - 1
+    probe = np.random.default_rng(0).standard_normal(len(left))
+    missed = matrix[np.ix_(left, left)] @ probe - root[left] @ (probe @ root[left])
+    if np.abs(missed).max(initial=0) > 1e-9 * scale:
+        raise ValueError("that is not a covariance on these sites: it has a negative eigenvalue")
+    return root

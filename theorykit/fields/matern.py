@@ -1,0 +1,119 @@
+"""The Matérn kernel, at any smoothness and in anyone's parameterisation."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from theorykit.core import arguments
+from theorykit.core.arguments import Floats
+from theorykit.fields.kernels import Kernel, Mixture, gamma_mixture
+
+MAX_NU = 1000
+
+# Our length scale for each unit of theirs, by ν.
+_RANGES: dict[str, Callable[[float], float]] = {
+    **dict.fromkeys(["li", "scikit-learn", "gpboost", "slides-density"], lambda nu: 1.0),
+    "gpgp": lambda nu: math.sqrt(2 * nu),
+    "gstools": lambda nu: math.sqrt(2),
+}
+_INVERSE_RANGES = ("slides", "gpdag")
+
+
+@dataclass(frozen=True)
+class Matern(Kernel):
+    """The Matérn covariance variance · 2^(1−ν)/Γ(ν) · z^ν·K_ν(z), z = √(2ν)·r/length_scale.
+
+    Parameters
+    ----------
+    nu
+        Smoothness ν (the slides' α).
+    length_scale
+        Li's range ρ. The slides' inverse length is ``tau``.
+    variance
+        The value at distance zero.
+
+    Examples
+    --------
+    >>> Matern(nu=0.5, length_scale=2.0)([0.0, 2.0]).round(4)
+    array([1.    , 0.3679])
+    """
+
+    nu: float = 1.5
+    length_scale: float = 1.0
+    variance: float = 1.0
+
+    def __post_init__(self) -> None:
+        self._positive(nu=MAX_NU, length_scale=math.inf, variance=math.inf)
+
+    @classmethod
+    def from_tau(cls, nu: float, tau: float, variance: float = 1.0) -> "Matern":
+        """Build the kernel whose argument is z = τ·r, as in the slides and in GPDAG."""
+        root = math.sqrt(2 * arguments.positive("nu", nu))
+        return cls(nu, root / arguments.positive("tau", tau), variance)
+
+    @classmethod
+    def from_convention(
+        cls, source: str, nu: float, scale: float, variance: float = 1.0
+    ) -> "Matern":
+        """Build the kernel that ``source`` means by its scale parameter.
+
+        ================================================ ==========
+        source                                           z
+        ================================================ ==========
+        li, scikit-learn, gpboost, slides-density        √(2ν)·r/s
+        slides, gpdag                                    s·r
+        gpgp                                             r/s
+        gstools                                          √ν·r/s
+        ================================================ ==========
+        """
+        if arguments.one_of("source", source, [*_RANGES, *_INVERSE_RANGES]) in _INVERSE_RANGES:
+            return cls.from_tau(nu, scale, variance)
+        factor = _RANGES[source](arguments.positive("nu", nu))
+        return cls(nu, factor * arguments.positive("scale", scale), variance)
+
+    def scale_in(self, source: str) -> float:
+        """Return the scale parameter that ``source`` needs; see `from_convention`."""
+        if arguments.one_of("source", source, [*_RANGES, *_INVERSE_RANGES]) in _INVERSE_RANGES:
+            return self.tau
+        return self.length_scale / _RANGES[source](self.nu)
+
+    @property
+    def tau(self) -> float:
+        """The inverse length √(2ν)/length_scale."""
+        return math.sqrt(2 * self.nu) / self.length_scale
+
+    def _at(self, r: Floats) -> Floats:
+        return self.variance * matern_correlation(self.nu, self.tau * r)
+
+    def long_range_part(self, shortest: float) -> Mixture:
+        """See `Kernel.long_range_part`. M_ν(z) = E exp(−z²/4G) for G ~ Gamma(ν)."""
+        g, weights = gamma_mixture(self.nu, (self.tau * shortest) ** 2 / 2, math.inf)
+        return np.sqrt(2 * g) / self.tau, self.variance * weights
+
+
+def matern_correlation(nu: float, z: Floats) -> Floats:
+    """Return M_ν(z) = 2^(1−ν)/Γ(ν) · z^ν·K_ν(z).
+
+    That product overflows for large ν, so climb from ν ≤ 2 with
+    M_{ν+1} = M_ν + z²·M_{ν−1}/(4ν(ν−1)), whose terms are positive and at most one.
+    """
+    z = np.minimum(z, 1e4)
+    steps = max(math.ceil(nu) - 2, 0)
+    order = nu - steps
+    current = _low_order(order, z)
+    if steps:
+        previous, square = _low_order(order - 1, z), z * z
+        for v in order + np.arange(steps):
+            previous, current = current, current + square * previous / (4 * v * (v - 1))
+    return current
+
+
+def _low_order(nu: float, z: Floats) -> Floats:
+    if nu in (0.5, 1.5):
+        return np.asarray(np.exp(-z) if nu == 0.5 else (1 + z) * np.exp(-z))
+    with np.errstate(invalid="ignore"):
+        value = 2 ** (1 - nu) / math.gamma(nu) * z**nu * special.kv(nu, z)
+    return np.where(np.isfinite(value), np.minimum(value, 1), 1.0)

@@ -1,0 +1,161 @@
+"""The spectrum of a covariance on very many scattered sites.
+
+The kernel is split at a small radius. The part inside is summed exactly over neighbouring pairs,
+and the smooth rest is applied on a grid by Fourier transforms. A few rows of the true matrix then
+correct what remains of the error, and measure it.
+"""
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy.spatial import KDTree
+from scipy.special import stdtrit
+
+from theorykit.core.arguments import Floats, Ints
+from theorykit.core.threads import serial_blas, thread_map
+from theorykit.fields.kernels import Kernel, as_kernel
+from theorykit.fields.sites import distinct_rows
+from theorykit.fields.toeplitz import Toeplitz, lag_values
+
+Function: TypeAlias = Callable[[Floats], Floats]
+
+_PAIRS, _CELLS = 2e7, 2e6  # the most of each, which bound the memory
+_ROWS = 64
+_TABLE = 2**18
+
+
+def estimate(kernel: Kernel, X: Floats, leading: int) -> tuple[float, Floats, dict[str, float]]:
+    """Return tr Γ², the leading eigenvalues, and relative errors at about 99% confidence."""
+    X = X[:, np.ptp(X, axis=0) > 0]
+    if not X.shape[1]:
+        only = len(X) * float(kernel(0))
+        return only**2, np.append(only, np.zeros(leading - 1)), {}
+    first, site = distinct_rows(X)
+    X, counts = X[first] - X.min(axis=0), np.bincount(site).astype(float)
+    order = KDTree(X, balanced_tree=False).indices  # neighbours in space become so in memory
+    X, counts, rng = X[order], counts[order], np.random.default_rng(0)
+    split, k, roots = (
+        _Split(X, rng),
+        _tabulated(kernel, float(np.linalg.norm(X.max(axis=0)))),
+        np.sqrt(counts),
+    )
+
+    def corrected(f: Function, apply: Function, v: Floats, chance: Floats) -> tuple[float, float]:
+        """Return Σ vᵢ·f(rᵢⱼ)·vⱼ and its error, from rows drawn with about these chances."""
+        rough, chance = apply(v), chance / chance.sum()
+        rows = rng.choice(len(v), _ROWS, p=chance)
+        exact = np.array(list(thread_map(lambda i: _row(f, X, i, v), rows.tolist())))
+        gaps = v[rows] * (exact - rough[rows]) / chance[rows]
+        error = stdtrit(_ROWS - 1, 0.995) * gaps.std(ddof=1) / _ROWS**0.5
+        return float(v @ rough + gaps.mean()), float(error)
+
+    def square(r: Floats) -> Floats:
+        return k(r) ** 2
+
+    with serial_blas():
+        apply = split.operator(square)
+        trace_sq, error_sq = corrected(
+            square, apply, counts, counts * np.abs(apply(counts)) + 1e-300
+        )
+        del apply
+        apply = split.operator(k)
+        operator = LinearOperator((len(X),) * 2, lambda v: roots * apply(roots * v), dtype=float)
+        count = min(leading, len(X) - 1)
+        start = roots * (1 + rng.random(len(X)))
+        top, vectors = eigsh(
+            operator, count, which="LA", v0=start, ncv=min(count + max(count, 19), len(X)), tol=1e-3
+        )
+        v = vectors[:, -1]
+        residual = np.linalg.norm(operator @ v - top[-1] * v)
+        largest, error = corrected(k, apply, roots * v, v**2)
+    top = np.sort(np.concatenate([top[:-1], [largest], np.zeros(leading - count)]))[::-1]
+    # A correction of relative size c leaves the eigenvector, and so the eigenvalue, off as well.
+    drift = abs(largest - v @ (operator @ v))
+    errors = {"trace_sq": error_sq / trace_sq, "lambda_max": (error + residual + drift) / largest}
+    return trace_sq, top, {name: float(error) + 1e-6 for name, error in errors.items()}
+
+
+def _row(f: Function, X: Floats, i: int, v: Floats) -> float:
+    total = 0.0
+    for start in range(0, len(X), 2**15):
+        gaps = X[start : start + 2**15] - X[i]
+        total += f(np.sqrt(np.einsum("ij,ij->i", gaps, gaps))) @ v[start : start + 2**15]
+    return total
+
+
+def _tabulated(kernel: Kernel, diameter: float) -> Function:
+    """Interpolate the kernel in the fourth root of distance, which is fine wherever it is steep."""
+    table = kernel(1.01 * diameter * (np.arange(_TABLE + 1) / _TABLE) ** 4)
+    steps = np.append(np.diff(table), 0)
+
+    def look_up(r: Floats) -> Floats:
+        position = np.minimum(np.sqrt(np.sqrt(r / (1.01 * diameter))), 1) * _TABLE
+        index = position.astype(int)
+        return np.asarray(table[index] + (position - index) * steps[index])
+
+    return look_up
+
+
+class _Split:
+    """The neighbouring pairs and the grid, for any kernel."""
+
+    def __init__(self, X: Floats, rng: np.random.Generator) -> None:
+        (n, dim), tree, sides = X.shape, KDTree(X, balanced_tree=False), X.max(axis=0)
+        sample = KDTree(X[rng.integers(n, size=2000)])
+        self.radius = float(np.median(tree.query(sample.data, min(100, n))[0][:, -1]))
+        while (sample.count_neighbors(tree, self.radius) / 2000 - 1) * n / 2 > _PAIRS:
+            self.radius *= 0.9
+        i, j = tree.query_pairs(self.radius, output_type="ndarray").astype(np.int32).T
+        pattern = sparse.csr_array((np.ones(len(i), np.int8), (i, j)), shape=(n, n))
+        del i, j
+        self._pairs, self.X = (pattern.indices, pattern.indptr), X
+
+        self.step = self.radius / 8
+        while np.prod(sides / self.step + 3) > min(_CELLS, 300 * n):
+            self.step *= 1.05
+        self.shape = tuple((sides / self.step + 3).astype(int).tolist())
+        cell, offset = np.divmod(X / self.step, 1)
+        corners = np.array(list(itertools.product((0, 1), repeat=dim)))
+        columns = [
+            np.ravel_multi_index(tuple((cell + c).astype(int).T), self.shape) for c in corners
+        ]
+        weights = [np.where(c, offset, 1 - offset).prod(axis=1) for c in corners]
+        starts = np.arange(0, len(corners) * n + 1, len(corners), dtype=np.int32)
+        self._spread = sparse.csr_array(
+            (np.ravel(weights, "F"), np.ravel(columns, "F").astype(np.int32), starts),
+            shape=(n, math.prod(self.shape)),
+        )
+
+    def operator(self, f: Function) -> Function:
+        """Return the product with the matrix of f at the sites' distances."""
+        R, (columns, starts) = self.radius, self._pairs
+        value, inside = f(np.array([R, 0.999 * R]))
+        slope = (value - inside) / (R**2 * (1 - 0.999**2))
+
+        def smooth(r: Floats) -> Floats:  # within R, the tangent in r²
+            return np.where(r < R, value + slope * (r**2 - R**2), f(r))
+
+        near = np.empty(len(columns))
+
+        def fill(start: int) -> None:
+            bounds: Ints = starts[start : start + 4097]
+            part = slice(bounds[0], bounds[-1])
+            gaps = (
+                self.X[start : start + 4096].repeat(np.diff(bounds), axis=0) - self.X[columns[part]]
+            )
+            squares = np.einsum("ij,ij->i", gaps, gaps)
+            near[part] = f(np.sqrt(squares)) - value - slope * (squares - R**2)
+
+        list(thread_map(fill, range(0, len(self.X), 4096)))
+        upper = sparse.csr_array((near, columns, starts), shape=(len(self.X),) * 2)
+        own = float(f(np.zeros(1))[0] - value + slope * R**2)
+        far = Toeplitz(lag_values(as_kernel(smooth), self.shape, [self.step] * len(self.shape)))
+        return lambda v: (
+            own * v + upper @ v + v @ upper
+            + self._spread @ far((v @ self._spread).reshape(self.shape)).ravel()
+        )  # fmt: skip
