@@ -35,7 +35,7 @@ def positive(name: str, value: Any, *, or_zero: bool = False, most: float = math
 
 def whole(name: str, value: Any, *, least: int = 1, most: float = math.inf) -> int:
     """Return ``value`` as an integer between ``least`` and ``most``."""
-    if real(name, value) != int(value):
+    if not real(name, value).is_integer():
         raise ValueError(f"{name} must be a whole number, got {value}")
     if not least <= value <= most:
         limit = f"at least {least}" if value < least else f"at most {most:,}"

@@ -73,11 +73,10 @@ def estimate(kernel: Kernel, X: Floats, leading: int) -> tuple[float, Floats, di
         v = vectors[:, -1]
         residual = np.linalg.norm(operator @ v - top[-1] * v)
         largest, error = corrected(k, apply, roots * v, v**2)
-    top = np.sort(np.concatenate([top[:-1], [largest], np.zeros(leading - count)]))[::-1]
-    # A correction of relative size c leaves the eigenvector, and so the eigenvalue, off as well.
-    drift = abs(largest - v @ (operator @ v))
+    drift = abs(largest - top[-1])  # a correction means that the eigenvector is off as well
+    top = np.append(top[::-1] * largest / top[-1], np.zeros(leading - count))
     errors = {"trace_sq": error_sq / trace_sq, "lambda_max": (error + residual + drift) / largest}
-    return trace_sq, top, {name: float(error) + 1e-6 for name, error in errors.items()}
+    return trace_sq, top, {name: float(size) + 1e-6 for name, size in errors.items()}
 
 
 def _row(f: Function, X: Floats, i: int, v: Floats) -> float:
