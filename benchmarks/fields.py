@@ -73,7 +73,9 @@ def main():
         ("uniform", 3, 0.5, 0.02),
     ]:  # fmt: skip
         print("{}: {:.1f} s, {:.2f} GB, {}".format(case, *run(scattered, *case)))
-    print("grid as scattered sites, errors {:.1e} and {:.1e}: {}".format(*run(shuffled_grid, 0.003)))
+    print(
+        "grid as scattered sites, errors {:.1e} and {:.1e}: {}".format(*run(shuffled_grid, 0.003))
+    )
 
 
 if __name__ == "__main__":

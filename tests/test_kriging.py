@@ -22,7 +22,7 @@ def test_matern_against_mpmath(nu):
     ("nu", "dim"), [(0.5, 1), (1, 2), (1.3, 2), (1.999999, 1), (2.5, 2), (3, 1), (3.5, 1)]
 )
 def test_corner_sets_need_no_extra_precision(nu, dim, spacing, monkeypatch):
-    monkeypatch.delattr(kriging, "_solve_precisely")
+    monkeypatch.delattr(kriging, "solve_precisely")
     nodes = spacing * multi_indices(int(np.ceil(nu)) - 1, dim)
     x = spacing * np.array([0.3, 0.6][:dim])
     weights, variance = kriging.Stencils(nodes[None], x[None], nu).solve(1.0, 1e-10)

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theorykit.approx._graded import graded_covariances, regress_last
-from theorykit.approx.polynomials import multi_indices, vandermonde
+from theorykit.approx.polynomials import basis_values, multi_indices
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.fields.matern import Matern, matern_correlation
@@ -75,7 +75,7 @@ class Stencils:
         offsets = self.points - parents[:, :1]
         offsets -= offsets[:, :m].mean(axis=1, keepdims=True)
         extent = np.abs(offsets).max(axis=1, keepdims=True)
-        V = vandermonde(offsets / np.where(extent > 0, extent, 1), degree)
+        V = basis_values(offsets / np.where(extent > 0, extent, 1), degree)
         Q, R = np.linalg.qr(V[:, :m], mode="complete")
         pivots = np.abs(np.diagonal(R, axis1=1, axis2=2))
         self.contrast_error = 2.0**-52 / np.maximum(pivots.min(axis=1), 1e-20)
@@ -112,7 +112,7 @@ class Stencils:
             K = matern_correlation(self.nu, tau * self.distances[index])
             offer(index, *regress_last(K, 4 * K))
         for s in np.flatnonzero(pending):
-            weights[s], variances[s] = _solve_precisely(self.points[s], self.nu, tau)
+            weights[s], variances[s] = solve_precisely(self.points[s], self.nu, tau)
         return weights, variances
 
 
@@ -135,8 +135,8 @@ def _expansion(nu: float) -> tuple[Floats, Floats, float]:
     return np.array(series, dtype=float), np.array(even[:top], dtype=float), nu - top
 
 
-def _solve_precisely(points: Floats, nu: float, tau: float) -> tuple[Floats, float]:
-    """Eliminate in mpmath, with more digits until every pivot keeps 25 of them."""
+def solve_precisely(points: Any, nu: float, tau: float, spare: int = 25) -> tuple[Any, Any]:
+    """Krige the last point from the others in mpmath, until every pivot keeps ``spare`` digits."""
     mp = mpmath.MPContext()
     m, v = len(points) - 1, mp.mpf(nu)
     for mp.dps in (60 * 2**k for k in range(7)):
@@ -151,7 +151,7 @@ def _solve_precisely(points: Floats, nu: float, tau: float) -> tuple[Floats, flo
         smallest, growth = mp.one, mp.one
         for k in range(m + 1):
             smallest = min(smallest, K[k, k])
-            if smallest < growth**2 * mp.mpf(10) ** (25 - mp.dps):
+            if smallest < growth**2 * mp.mpf(10) ** (spare - mp.dps):
                 break
             if k < m:  # Gauss–Jordan: the last column becomes the weights, then the variance
                 row = K[k, k + 1 :] / K[k, k]
@@ -159,7 +159,7 @@ def _solve_precisely(points: Floats, nu: float, tau: float) -> tuple[Floats, flo
                 K[k, k + 1 :] = row
                 growth = max(growth, np.abs(K[: k + 1, k + 1 :]).max())
         else:
-            return K[:m, m].astype(float), float(K[m, m])
+            return K[:m, m], K[m, m]
     raise ValueError(
         f"kriging with nu={nu:g} on these nodes needs over {mp.dps} digits; "
         "use a smaller nu, fewer nodes or a shorter length_scale"

@@ -33,7 +33,7 @@ _CONSTANTS = (
 _VALID = ("best", "eigenvalue", "trace")
 
 
-def _check_bound(*sides: Any, **options: Any) -> Check:
+def checked_inequality(*sides: Any, **options: Any) -> Check:
     """Leave the command as the way to repeat it: the two sides live here."""
     return replace(inequality.check_bound(*sides, **options), reproduce="")
 
@@ -55,7 +55,7 @@ def _witnesses() -> list[dict[str, Any]]:
 
 def _family(form: str, title: str, claim: str, seed: int) -> Check:
     """Search the common shocks, and the class {0, ±level}, for the worst case of one form."""
-    return _check_bound(
+    return checked_inequality(
         lambda n, shared, level: constants_risk(common_shock(n, shared)["spread"], level),
         lambda n, shared, level: _lemma(form, 1e-9, level, **common_shock(n, shared)),
         search={"n": (10, 10**6), "shared": (1e-5, 1.0), "level": (1e-3, 1.0)},
@@ -73,7 +73,7 @@ def lemma1(seed: int) -> Iterator[Check]:
         "Lemma 1 as printed: larger samples and long memory": _witnesses()[1:],
     }.items():
         printed = partial(_lemma, "printed")
-        yield _check_bound(
+        yield checked_inequality(
             constants_risk, printed, cases, title=title, claim=f"{claim} {_CONSTANTS}"
         )
     yield _family("printed", "Lemma 1 as printed: the worst case found", claim, seed)
@@ -84,11 +84,13 @@ def corrected_lemma(seed: int) -> Iterator[Check]:
     claim = "The risk is at most the corrected Lemma 1, which splits Γ's spectrum at a level t."
     cases = [{"form": form} | case for case in _witnesses() for form in _VALID]
     title = "Corrected lemma: the printed one's counterexamples"
-    yield _check_bound(constants_risk, _lemma, cases, title=title, claim=f"{claim} {_CONSTANTS}")
+    yield checked_inequality(
+        constants_risk, _lemma, cases, title=title, claim=f"{claim} {_CONSTANTS}"
+    )
     yield _family("best", "Corrected lemma: the worst case found", claim, seed)
     rng = np.random.default_rng(seed)
     problems = (FiniteClass(rng) for _ in range(400))
-    yield _check_bound(
+    yield checked_inequality(
         lambda problem, rng: problem.losses(rng),
         lambda problem: bounds.lemma1(
             problem.spectrum, sigma=problem.sigma, log_N=math.log(problem.count), delta=1e-12,
@@ -191,7 +193,7 @@ def proof_steps(seed: int) -> Iterator[Check]:
         ("‖h₀‖ ≤ the valid norm in Lemma 2", "for 10·sin x on [−a, a], rescaled", norm, lambda cls: rescaled_norms(cls)[0], classes),
     ]  # fmt: skip
     for title, where, value, bound, cases in steps:
-        yield _check_bound(value, bound, cases, title=title, claim=f"{title}, {where}.")
+        yield checked_inequality(value, bound, cases, title=title, claim=f"{title}, {where}.")
 
 
 def concentration(seed: int) -> Iterator[Check]:
@@ -226,7 +228,7 @@ def concentration(seed: int) -> Iterator[Check]:
         )
         return float(2 * integral[0])
 
-    yield _check_bound(
+    yield checked_inequality(
         lambda tau, lag: abs(transform(tau, lag) - Matern(1.5)(tau * lag)),
         lambda: 1e-6,
         {"tau": [0.5, 1.0, 3.0], "lag": [0.1, 0.4, 1.0]},

@@ -32,6 +32,11 @@ CATALOGUE = {
     ),
     "dependent-rates": Entry("The rates that a spatial field allows", "dependence.rates"),
     "concentration": Entry("The slides' τₙ, εₙ and spectral density", "bounds.concentration"),
+    "norming-sets": Entry(
+        "Corner sets, and the DAG's parent sets, are norming", "approximation.norming"
+    ),
+    "flat-limit": Entry("Kriging approaches polynomial interpolation", "approximation.flat_limit"),
+    "lemma2": Entry("Li's explicit networks meet their bounds", "approximation.lemma2"),
     "control": Entry("A false claim, to show that a check can fail", "rates.control"),
 }
 

@@ -80,11 +80,11 @@ def estimate(kernel: Kernel, X: Floats, leading: int) -> tuple[float, Floats, di
 
 
 def _row(f: Function, X: Floats, i: int, v: Floats) -> float:
-    total = 0.0
+    total = np.zeros(())
     for start in range(0, len(X), 2**15):
         gaps = X[start : start + 2**15] - X[i]
         total += f(np.sqrt(np.einsum("ij,ij->i", gaps, gaps))) @ v[start : start + 2**15]
-    return total
+    return float(total)
 
 
 def _tabulated(kernel: Kernel, diameter: float) -> Function:

@@ -55,3 +55,9 @@ def distinct_rows(X: Floats) -> tuple[Ints, Ints]:
     kind = np.empty(len(X), dtype=int)
     kind[order] = np.cumsum(fresh) - 1
     return order[fresh], kind
+
+
+def bounding_box(points: Floats) -> Floats:
+    """Return the smallest box about the points, widened where they have no extent."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    return np.column_stack([low, np.where(high > low, high, high + np.maximum(np.abs(high), 1))])

@@ -147,6 +147,14 @@ class NormingDAG:
         weights, variances = self.families.conditionals(kernel.tau)
         return weights[self.families.shape], kernel.variance * variances[self.families.shape]
 
+    def norming_constants(self) -> Floats:
+        """Estimate each node's, as `parent_norming_constants` does, for degree ⌈ν⌉ − 1."""
+        from theorykit.approx.norming import parent_norming_constants
+
+        varying = np.ptp(self.points, axis=0) > 0
+        points = self.points[:, varying] if varying.any() else self.points
+        return parent_norming_constants(points, self.parents, math.ceil(self.nu) - 1)
+
     def attach(self, X: Floats) -> Families:
         """Give new sites their parents on the whole grid."""
         ticks, index = zip(

@@ -7,11 +7,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.estimator import Estimator
 from theorykit.core.threads import serial_blas, thread_map
+from theorykit.fields.sites import bounding_box
 from theorykit.networks import plans
 from theorykit.networks.layers import Layers, forward, pruned, with_least_squares_output
 from theorykit.networks.plans import Plan
@@ -123,6 +125,7 @@ class SparseReLU(Estimator):
         if self.cv is not None and self.cv > len(X):
             raise ValueError(f"cv={self.cv} needs as many rows, got n_samples={len(X)}")
         seed = int(check_random_state(self.random_state).randint(2**31))
+        self._n, self._box = len(X), bounding_box(X)
         self._bounds = [float(self.F or np.abs(y).max()) for y in Y]
         with serial_blas():
             fits = list(
@@ -145,6 +148,50 @@ class SparseReLU(Estimator):
             return np.transpose(
                 self._by_column([np.clip(forward(net, X), -F, F) for net, F in fits])
             )
+
+    def to_network(self) -> Any:
+        """Return the same function as a `Network` of Li's class, whose parameters lie in [−1, 1].
+
+        Its ``depth`` and ``nonzeros`` include what the rescaling and the clipping cost. Its unit
+        cube is the box of the training covariates.
+        """
+        from theorykit.networks.conversion import in_li_class
+
+        check_is_fitted(self, "diagnostics_")
+        fits = zip(self._networks, self._bounds, strict=True)
+        return self._by_column([in_li_class(layers, F, self._box) for layers, F in fits])
+
+    def risk_bound(
+        self, sigma: float, spectrum: Any = None, *, approx: float = 0, gap: float | None = None,
+        form: str = "best",
+    ) -> Any:  # fmt: skip
+        """Evaluate Theorem 1 for the class that `to_network` lies in, at δ = 1/n.
+
+        ``sigma`` is the white noise's sd, and ``spectrum`` the field's, if there is one. The
+        class's approximation error ``approx`` and the optimisation ``gap`` Δₙ are unknown, so they
+        are assumptions, listed among the hypotheses. ``gap`` defaults to ``gap_lower_bound_``.
+        """
+        from theorykit.bounds import theorem1  # SymPy is slow to import
+
+        network, n = self.to_network(), self._n
+        if not self._single:
+            raise ValueError("risk_bound needs a network fitted to a 1-D y")
+        if spectrum is not None and getattr(spectrum, "n", n) != n:
+            raise ValueError(
+                f"spectrum is for {spectrum.n} sites, but the network was fitted to {n}"
+            )
+        gap = self.gap_lower_bound_ if gap is None else gap
+        white = {"n": n, "trace": 0, "trace_sq": 0, "lambda_max": 0} if spectrum is None else {}
+        bound = theorem1(
+            spectrum, **white, sigma=sigma, depth=network.depth, sparsity=network.nonzeros,
+            dim=network.dim, delta=1 / n, F=self.F_, approx=approx, gap=gap, form=form,
+        )  # fmt: skip
+        assumed = [
+            f"Δₙ ≤ {gap:.3g} (training shows only that it is at least {self.gap_lower_bound_:.3g})",
+            f"the class holds a function within {approx**0.5:.3g} of the truth",
+            f"L = {network.depth} and τ = {network.nonzeros} were not chosen from the data",
+        ]
+        return replace(bound, hypotheses={**bound.hypotheses, **dict.fromkeys(assumed)})
 
     def _fit(self, X: Floats, y: Floats, F: float, seed: int) -> tuple[Layers, dict[str, Any]]:
         centre, scale = X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -12,6 +11,7 @@ import pandas as pd
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.maximise import maximise
 from theorykit.evidence.rate import short
 from theorykit.functions.classes import Smoothness, smoothness
 from theorykit.functions.formulas.analysis import analyze
@@ -104,50 +104,17 @@ def holder_norm(formula: Any, beta: Smoothness | None = None) -> HolderNorm:
 
     def seminorm(axes: tuple[int, ...], order: float) -> float:
         if beta - top < 1:
-            return _maximise(partial(quotient, derivative(axes), order), len(used), pairs=True)
+            return maximise(partial(quotient, derivative(axes), order), len(used), pairs=True)[0]
         gradient = [derivative(tuple(sorted((*axes, j)))) for j in used]  # in the dual norm
-        return _maximise(partial(size, gradient, 2 if order == 2 else 1), len(used))
+        return maximise(partial(size, gradient, 2 if order == 2 else 1), len(used))[0]
 
     rows = []
     for order in range(top + 1):
         for axes in itertools.combinations_with_replacement(used, order):
             name = " ".join([*(f"∂{f.variables[j]}" for j in axes), "f"])
-            sup = _maximise(partial(size, [derivative(axes)], 1), len(used))
+            sup = maximise(partial(size, [derivative(axes)], 1), len(used))[0]
             seminorms = [seminorm(axes, p) if order == top else math.nan for p in (2, math.inf)]
             rows.append([name, sup, *seminorms])
     table = pd.DataFrame(rows, columns=["derivative", "sup", "seminorm", "seminorm_max_norm"])
     constant = float(table[["sup", "seminorm"]].max().max())
     return HolderNorm(beta, constant, float(table[["sup", "seminorm_max_norm"]].sum().sum()), table)
-
-
-def _maximise(function: Callable[[Floats], Floats], dim: int, pairs: bool = False) -> float:
-    """Maximise over points, or pairs of points, of the unit cube. Kinks and cusps do no harm."""
-    rng, keep, tries = np.random.default_rng(0), 16, 48
-
-    def best_of(points: Floats) -> tuple[Floats, Floats]:
-        """Return the best in each row of candidates."""
-        points = points.clip(0, 1)
-        values = function(points.reshape(-1, points.shape[2])).reshape(points.shape[:2])
-        values = np.where(np.isfinite(values), values, 0)  # a derivative exactly at its kink
-        return points[np.arange(keep), values.argmax(axis=1)], values.max(axis=1)
-
-    start = rng.uniform(-0.05, 1.05, (keep, 256, dim))
-    if pairs:
-        steps = 10 ** rng.uniform(-4, 0, (keep, 256, 1)) * rng.standard_normal(start.shape)
-        start = np.concatenate([start, start + steps], axis=2)
-    points, values = best_of(start)
-    width = points.shape[1]
-    for round_ in range(60 + 4 * width):
-        # Steps of every size, in a few coordinates: no step length has to be tuned.
-        sizes = 10 ** rng.uniform(-min(2 + round_ / 3, 15), 0, (keep, tries, 1))
-        moving = rng.random((keep, tries, width)) < np.maximum(
-            rng.random((keep, tries, 1)), 1 / width
-        )
-        steps = sizes * moving * rng.standard_normal(moving.shape)
-        if pairs:  # half of the moves slide a pair along
-            steps[:, ::2, dim:] = steps[:, ::2, :dim]
-        steps[:, 0] = 0
-        points, values = best_of(points[:, None] + steps)
-        if round_ % 10 == 9:  # the leaders replace the laggards
-            points = points[np.argsort(-values)[np.arange(keep) % (keep - 4)]]
-    return float(values.max())

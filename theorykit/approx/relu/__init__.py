@@ -1,0 +1,1 @@
+"""The explicit ReLU networks behind Li's Lemma 2."""

@@ -1,0 +1,133 @@
+"""The local Taylor network of one function on the unit cube: Σₐ Pₐ(x)·∏ⱼ (1 − M|xⱼ − aⱼ|)₊."""
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse, special
+
+from theorykit.approx.polynomials import basis_values, multi_indices
+from theorykit.approx.relu import gadgets
+from theorykit.approx.relu.network import (
+    Block,
+    copies,
+    identity,
+    layer,
+    parallel,
+    reading,
+    within_limit,
+)
+from theorykit.core.arguments import Floats
+from theorykit.fields.sites import Grid
+
+Function = Callable[[Floats], Floats]
+
+
+def taylor_coefficients(func: Function, centres: Floats, degree: int) -> Floats:
+    """Return the coefficients of (x − a)^γ at each centre a.
+
+    They come from interpolation on a small stencil inside the cube, so any function will do. The
+    stencil has a degree to spare, and is as small as round-off allows.
+    """
+    dim = centres.shape[1]
+    if not degree:
+        return func(centres)[:, None]
+    stencil, step = (
+        multi_indices(degree + 1, dim),
+        min(2.0 ** -(46 // (degree + 2)), 0.5 / (degree + 1)),
+    )
+    steps = np.where(centres > 0.5, -step, step)
+    values = func((centres[:, None] + steps[:, None] * stencil).reshape(-1, dim)).reshape(
+        len(centres), -1
+    )
+    fitted = np.linalg.solve(
+        basis_values(stencil * 1.0, degree + 1, "monomial"), (values - values[:, :1]).T
+    ).T
+    fitted[:, 0], size = values[:, 0], math.comb(degree + dim, dim)
+    return np.asarray(fitted[:, :size] / basis_values(steps, degree, "monomial"))
+
+
+def summed_norm(func: Function, beta: float, dim: int) -> float:
+    """Estimate the summed Hölder norm from below, at random points and pairs of them."""
+    rng, top = np.random.default_rng(0), math.ceil(beta) - 1
+    X = rng.uniform(-0.05, 1.05, (8192, dim)).clip(0, 1)
+    moves = 10 ** rng.uniform(-2.5, 0, (len(X), 1)) * rng.choice([-1, 0, 1], X.shape)
+    Y, exponents = (X + moves).clip(0, 1), multi_indices(top, dim)
+    here, there = (
+        taylor_coefficients(func, Z, top) * special.factorial(exponents).prod(axis=1)
+        for Z in (X, Y)
+    )
+    distances = np.maximum(np.abs(X - Y).max(axis=1, keepdims=True), 1e-3)
+    quotients = np.abs(here - there)[:, exponents.sum(axis=1) == top] / distances ** (beta - top)
+    return float(np.abs(here).max(axis=0).sum() + quotients.max(axis=0).sum())
+
+
+def cells_for(N: int, dim: int) -> int:
+    """Return the largest M with (M + 1)^dim ≤ N."""
+    side = round(N ** (1 / dim))
+    if (cells := side - (side**dim > N) - 1) < 1:
+        raise ValueError(
+            f"a layer with {dim} active variables needs N of at least {2**dim}, got {N}"
+        )
+    return int(cells)
+
+
+def cost(beta: float, dim: int, N: int, m: int) -> float:
+    """Bound the nonzeros of a `LocalTaylor` network, before its rescaling."""
+    return N * (
+        math.comb(math.ceil(beta) - 1 + dim, dim) + gadgets.product_cost(m, dim + 1) + (m + 5) * 4
+    )
+
+
+class LocalTaylor:
+    """Taylor polynomials of degree ⌈β⌉ − 1 on a grid of at most N points, blended by hats."""
+
+    def __init__(self, func: Function, beta: float, dim: int, N: int) -> None:
+        self.dim, self.degree, self.cells = dim, math.ceil(beta) - 1, cells_for(N, dim)
+        self.centres = Grid([self.cells + 1] * dim).points
+        self.local = taylor_coefficients(func, self.centres, self.degree)
+
+    def __call__(self, X: Floats) -> Floats:
+        """Evaluate the blend itself, which the network follows but for its products' error."""
+        corner, total = np.minimum(X * self.cells, self.cells - 1).astype(int), np.zeros(len(X))
+        for offset in itertools.product((0, 1), repeat=self.dim):
+            a = np.ravel_multi_index(tuple((corner + offset).T), (self.cells + 1,) * self.dim)
+            gaps = X - self.centres[a]
+            values = (basis_values(gaps, self.degree, "monomial") * self.local[a]).sum(axis=1)
+            total += values * (1 - self.cells * np.abs(gaps)).prod(axis=1)
+        return total
+
+    def block(self, m: int) -> tuple[Block, Any]:
+        """Return the hidden layers, and the row of signs that sums their last to the blend."""
+        exponents, count, volume = (
+            multi_indices(self.degree, self.dim),
+            len(self.centres),
+            self.cells**self.dim,
+        )
+        powers = np.zeros_like(self.local)  # the same polynomials, in powers of x
+        for local, gamma in zip(self.local.T, exponents, strict=True):
+            shifts = (-self.centres[:, None]) ** np.maximum(gamma - exponents, 0)
+            powers += local[:, None] * (special.binom(gamma, exponents) * shifts).prod(axis=2)
+        B = max(math.ceil(2 * np.abs(powers).sum(axis=1).max()), 1)  # so that Pₐ/B + ½ ∈ [0, 1]
+        within_limit(f"a function whose Taylor polynomials reach {B / 2:.2g}", 6 * B)
+        polynomials = [*gadgets.monomials(m, self.degree, self.dim)]
+        hats = gadgets.hats(m, self.cells, self.dim)
+        # The few monomials wait for the hats, and only then spread into N polynomials.
+        polynomials += [identity(len(exponents))] * (len(hats) - len(polynomials) - 1)
+        both = parallel([*polynomials, layer(powers / B, 0.5)], hats)
+        pairs = np.arange(2 * count).reshape(2, count).T
+        signs = np.array([[1.0], [-1.0]])
+
+        def fan(k: int) -> Any:  # copy the positive and the negative part k times each
+            return sparse.kron(sparse.eye_array(2), np.ones((k, 1)))
+
+        return [
+            *reading(both, [*range(self.dim)] * 2, self.dim),
+            *reading(copies(gadgets.product(m, 2), count), pairs, 2 * count),
+            layer(signs * np.ones(count), -signs[:, 0] / (2 * volume)),
+            layer(fan(volume)),
+            layer(fan(volume).T),
+            layer(fan(B)),
+        ], sparse.csr_array(signs.T.repeat(B, axis=1))

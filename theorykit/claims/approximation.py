@@ -1,0 +1,77 @@
+"""Norming sets, the flat limit, and the explicit networks of Li's Lemma 2."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from theorykit.approx.flat_limit import check_flat_limit, check_interpolation
+from theorykit.approx.norming import norming_constant
+from theorykit.approx.polynomials import corner_set, multi_indices
+from theorykit.approx.relu.composed import check_approximation
+from theorykit.approx.relu.gadgets import relu_product
+from theorykit.claims.bounds import checked_inequality
+from theorykit.evidence.check import Check
+from theorykit.fields.sites import Grid
+from theorykit.functions.formulas.analysis import analyze
+from theorykit.gp.norming_dag import NormingDAG
+
+
+def norming(seed: int) -> Iterator[Check]:
+    """Check that corner sets are norming, and uniformly so throughout the layered DAG."""
+    known = {1: 3, 2: 17, 3: 111}
+    yield checked_inequality(
+        lambda degree: norming_constant(corner_set(degree, 2), degree, rtol=1e-10).upper,
+        lambda degree: known[degree],
+        {"degree": list(known)},
+        title="Corner sets are norming",
+        claim="On the unit square the corner sets of degree 1, 2 and 3 have norming constants of at "
+        "most 3, 17 and 111. The left side is a proved upper bound.",
+    )
+
+    def worst(nu: float, dim: int, layer: int) -> float:
+        dag = NormingDAG(Grid([2**layer + 1] * dim).points, nu)
+        return float(dag.norming_constants()[dag.layers == layer].max())
+
+    yield checked_inequality(
+        worst,
+        lambda nu, dim: worst(nu, dim, 4),
+        {"nu": [1.5, 2.5, 3.5], "dim": [1, 2], "layer": [5, 6, 7]},
+        title="The layered DAG is uniformly norming",
+        claim="No parent set in a finer layer has a larger norming constant than the worst of layer 4.",
+    )
+
+
+def flat_limit(seed: int) -> Iterator[Check]:
+    """Check the slides' lemma, the sharper law, and the reading of l that makes the lemma false."""
+    child = [0.3, 0.6]
+    for nu, dim, law in [
+        (1.3, 2, "slides"),
+        (0.8, 1, "slides"),
+        (0.8, 1, "sharp"),
+        (2.0, 1, "sharp"),
+        (2.5, 2, "variance"),
+    ]:
+        yield check_flat_limit(multi_indices(math.ceil(nu) - 1, dim), child[:dim], nu, law)
+    title = "Flat limit with degree ⌊α⌋ at α = 1, as the slides may be read"
+    yield check_flat_limit([0, 1], 0.3, 1.0, degree=1, title=title)
+    yield check_interpolation(analyze("abs(x1 - 0.3)^1.5 + sin(x2)"), corner_set(1, 2), child, 1.5)
+
+
+def lemma2(seed: int) -> Iterator[Check]:
+    """Check the product gadget, the local Taylor network, and a composed one."""
+    X = Grid((513, 513)).points
+    yield checked_inequality(
+        lambda m: np.abs(relu_product(m)(X) - X.prod(axis=1)).max(),
+        lambda m: 4.0 ** (-m - 2),
+        {"m": [1, 2, 3, 4, 5, 6]},
+        title="The product gadget",
+        claim="The product network's error is at most 4^(−m−2), far less than the stated 2^(−m).",
+    )
+    for text, beta in [("abs(x1 - 1/3)^1.5", 1.5), ("abs(x1 - 1/3) + abs(x2 - 1/3)", 1)]:
+        check = check_approximation(text, beta=beta, bound=False)
+        yield replace(check, title=f"Local Taylor network for {text}")
+    # Many sizes, since the error jumps about with the cusp's place between the knots.
+    text, sizes = "sqrt(abs(x1*x2 - 1/3))", [round(side) ** 2 for side in np.geomspace(6, 65, 20)]
+    yield replace(check_approximation(text, sizes), title=f"Composed network for {text}")
