@@ -54,8 +54,8 @@ def main():
             if (error := 1 - value / c.lower) < ACCURACY or theirs > 3:
                 break
         print(
-            f"{len(nodes)} nodes, d = {dim}, degree {degree}: {ours:.4f} s; {2**k + 1} points a side "
-            f"{theirs:.4f} s, off by {error:.0e}: {theirs / ours:.1f}×"
+            f"{len(nodes)} nodes, d = {dim}, degree {degree}: {ours:.4f} s; "
+            f"{2**k + 1} points a side {theirs:.4f} s, off by {error:.0e}: {theirs / ours:.1f}×"
         )
     for dim, degree in [(2, 1), (2, 2), (3, 2)]:
         points = rng.random((10**5, dim))

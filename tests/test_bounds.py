@@ -305,6 +305,7 @@ def test_check_bound_minds_constants_and_hypotheses():
 def test_the_catalogue(name, verdicts):
     checks = tk.verify(name)
     assert "".join(check.verdict[0] for check in checks) == verdicts
+    assert all(tk.Check.from_json(check.to_json()) == check for check in checks)
     if name == "lemma1":
         assert "0.0537 against a bound of 0.0447" in checks[0].reason
 
@@ -335,8 +336,9 @@ def test_exact_smoother_risk_against_dense(n):
 def test_a_field_in_a_rate_check_has_the_right_covariance(design, covariates, domain):
     kernel, sizes = tk.Matern(0.5, 0.5, 2.0), [50, 100]
     check = tk.check_rate(
-        lambda X: 0 * X, lambda X, y: np.full(len(y), y.mean()), sizes, 600, design, 0.5, kernel, domain,
-        covariates=covariates, scale=1 if domain == "fixed" else 0.1, predicted=-1, n_jobs=1,
+        lambda X: 0 * X, lambda X, y: np.full(len(y), y.mean()), sizes, 600, design, 0.5, kernel,
+        domain, covariates=covariates,
+        scale=1 if domain == "fixed" else 0.1, predicted=-1, n_jobs=1,
     )  # fmt: skip
     for n, row in zip(sizes, check.table.itertuples(), strict=True):
         s = np.linspace(0, 1 if domain == "fixed" else 0.1 * (n - 1), n)

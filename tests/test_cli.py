@@ -160,7 +160,7 @@ def test_users_text_is_printed_as_typed(tmp_path):
         tk.report([check, tk.check_slope([1], [0], -1)], tmp_path / "a.pdf", title)
     )
     assert first.count(title) == 2
-    assert "60 of its 200 rows" in " ".join(rest)
+    assert "22 of its 200 rows" in " ".join(rest)
     assert os.listdir(tmp_path) == ["a.pdf"]
     with pytest.warns(UserWarning, match="box"):
         tk.report(check, tmp_path / "a.pdf", "\U0010fffd")
@@ -198,6 +198,7 @@ def test_a_formula_in_a_study_file(run):
 
 
 def test_a_field_in_a_study_file(run):
-    study = f'sizes = [65, 129]\nreplicates = 1\n{STUDY}[field]\nkernel = "cauchy"\ntheta = 0.5\nscale = 2'
+    field = '[field]\nkernel = "cauchy"\ntheta = 0.5\nscale = 2'
+    study = f"sizes = [65, 129]\nreplicates = 1\n{STUDY}{field}"
     (check,) = json.loads(run("check in --json", study)[1])
     assert (check["predicted"], check["settings"]["scale"]) == (-0.4, 2)

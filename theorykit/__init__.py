@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from theorykit import bounds as bounds
     from theorykit.approx.flat_limit import check_flat_limit as check_flat_limit
-    from theorykit.approx.flat_limit import check_interpolation as check_interpolation
+    from theorykit.approx.interpolation import check_interpolation as check_interpolation
     from theorykit.approx.kriging import kriging_weights as kriging_weights
     from theorykit.approx.lagrange import interpolation_weights as interpolation_weights
     from theorykit.approx.lagrange import is_unisolvent as is_unisolvent
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from theorykit.approx.norming import parent_norming_constants as parent_norming_constants
     from theorykit.approx.polynomials import corner_set as corner_set
     from theorykit.approx.polynomials import vandermonde as vandermonde
-    from theorykit.approx.relu.composed import check_approximation as check_approximation
+    from theorykit.approx.relu.check import check_approximation as check_approximation
     from theorykit.approx.relu.composed import relu_approximation as relu_approximation
     from theorykit.approx.relu.gadgets import relu_hats as relu_hats
     from theorykit.approx.relu.gadgets import relu_monomials as relu_monomials
@@ -56,12 +56,14 @@ if TYPE_CHECKING:
     from theorykit.studies.rate import check_rate as check_rate
 
 _EXPORTS = {
-    "approx.flat_limit": ["check_flat_limit", "check_interpolation"],
+    "approx.flat_limit": ["check_flat_limit"],
+    "approx.interpolation": ["check_interpolation"],
     "approx.kriging": ["kriging_weights"],
     "approx.lagrange": ["interpolation_weights", "is_unisolvent"],
     "approx.norming": ["norming_constant", "parent_norming_constants"],
     "approx.polynomials": ["corner_set", "vandermonde"],
-    "approx.relu.composed": ["check_approximation", "relu_approximation"],
+    "approx.relu.check": ["check_approximation"],
+    "approx.relu.composed": ["relu_approximation"],
     "approx.relu.gadgets": ["relu_hats", "relu_monomials", "relu_product"],
     "approx.relu.network": ["Network"],
     "bounds.dependence": ["check_dependence"],

@@ -19,6 +19,7 @@ from theorykit.core.arguments import Floats
 
 MAX_WORK = 5e7  # cells × polynomials, at one level
 _BUDGET = 1e9  # weights computed in all; a linear programme counts as many
+_TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
 class Lebesgue:
@@ -41,11 +42,8 @@ class Lebesgue:
         if self.square:
             values = np.where(target < 0, -1.0, 1.0)
         else:
-            programme = linprog(
-                np.ones(2 * len(G)), A_eq=np.hstack([G.T, -G.T]), b_eq=target / np.abs(target).max(),
-                method="highs-ds",
-                options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
-            )  # fmt: skip
+            sides, goal = np.hstack([G.T, -G.T]), target / np.abs(target).max()
+            programme = linprog(np.ones(2 * len(G)), A_eq=sides, b_eq=goal, options=_TIGHT)
             self._spent += 5e5 + 50 * G.size
             values = programme.eqlin.marginals / np.abs(G @ programme.eqlin.marginals).max()
             used, active = programme.x.reshape(2, -1).sum(axis=0) > 0, np.abs(G @ values) > 1 - 1e-9

@@ -198,10 +198,10 @@ class Bound:
             return "unknown" if met is None else "met" if np.all(met) else "NOT MET"
 
         constants = "explicit constants" if self.explicit else "hidden constants taken as 1"
-        dominant = self.dominant if isinstance(self.dominant, str) else None
+        top = self.dominant if isinstance(self.dominant, str) else None
         return "\n".join([
             f"{self.name}, {self.form} form, {constants}: {text(self.value)}",
-            *(f"  {k:<16}{text(v)}{'  (dominant)' * (k == dominant)}" for k, v in self.terms.items()),
+            *(f"  {k:<16}{text(v)}{' (dominant)' * (k == top)}" for k, v in self.terms.items()),
             *(f"  {status(met):<16}{key}" for key, met in self.hypotheses.items()),
         ])  # fmt: skip
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from theorykit.bounds.rates import risk_rates
 from theorykit.core import arguments
-from theorykit.evidence.band import Band
+from theorykit.evidence.calls import call
 from theorykit.evidence.check import Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.evidence.ladder import Ladder, Slope
@@ -79,7 +79,7 @@ def check_dependence(
     field = Field.of(kernel, domain, dim, scale)
     largest = arguments.whole("largest", largest, least=8**field.dim, most=2**24)
     limit = Rate(1 - cls.rate.exponent, log_power=-3)
-    level = Band.about(0, None, False, 0, confidence_level).level
+    level = arguments.confidence(confidence_level)
     spectra = field.ladder(largest)
     (squares, top), growth = _slopes(spectra, level), growth_of(field, spectra)
     rates = risk_rates(cls, *growth)
@@ -89,8 +89,8 @@ def check_dependence(
     if squares.high < edge - _MARGIN or squares.low > edge + _MARGIN:
         verdict = Verdict.SUPPORTED if squares.value < edge else Verdict.CONTRADICTED
     reason = (
-        f"tr Γ² grows with exponent {signed(squares.value, '.3f')}, against the limit {edge:.3f}, and "
-        f"λ_max with exponent {signed(top.value, '.3f')}."
+        f"tr Γ² grows with exponent {signed(squares.value, '.3f')}, against the limit "
+        f"{edge:.3f}, and λ_max with exponent {signed(top.value, '.3f')}."
     )
     if field.growth:
         derived = Verdict.SUPPORTED if growth.trace_sq < limit else Verdict.CONTRADICTED
@@ -120,10 +120,10 @@ def check_dependence(
     for name in ("trace_sq", "lambda_max"):
         table[f"{name}_exponent"] = np.log(table[name]).diff() / np.log(table["n"]).diff()
     settings = {"domain": domain, "dim": field.dim, "scale": field.scale, "largest": largest}
-    options = ", ".join(f"{name}={value!r}" for name, value in settings.items())
     return Check(
         title=title or f"Li's condition on tr Γ², {domain} domain",
-        claim=f"tr Γ² = o({limit}), the condition of Li et al. (2023) for consistency over the {cls}.",
+        claim=f"tr Γ² = o({limit}), the condition of Li et al. (2023) for consistency "
+        f"over the {cls}.",
         verdict=verdict,
         reason=reason,
         quantity="exponent",
@@ -148,7 +148,7 @@ def check_dependence(
             "width_exponent": float(best.values["N"].exponent),
         }
         | {f"{form}_exponent": float(b.rate.exponent) for form, b in rates.items()},
-        reproduce=f"tk.check_dependence(\n    tk.{cls!r},\n    {recipe(field.kernel)},\n    {options},\n)",
+        reproduce=call("check_dependence", [f"tk.{cls!r}", recipe(field.kernel)], settings),
         panels=_panels(table, edge),
     )
 

@@ -16,6 +16,7 @@ from sympy import log, sqrt
 
 from theorykit.bounds.approximation import depth_factor, finite_betas
 from theorykit.bounds.bound import Bound, evaluate, read, symbols
+from theorykit.bounds.level import best_level
 from theorykit.core import arguments
 from theorykit.fields.spectrum import Spectrum
 from theorykit.functions.classes import CompositionalClass, passed_on
@@ -105,40 +106,17 @@ def _arguments(given: dict[str, Any], K: Any) -> tuple[str, dict[str, Any], dict
 
 
 def _choose_t(values: dict[str, Any], K: Any, spectrum: Spectrum | None) -> str:
-    """Set t and a bound on Σ(λⱼ − t)₊, from all that is known. Returns the form that this is."""
-    known = [name for name in ("trace_sq", "lambda_max") if name in values]
-    if len(known) == 1:
-        return "trace" if known == ["trace_sq"] else "eigenvalue"
-    needed: list[Any] = [values.get(name) for name in ("trace_sq", "lambda_max", "sigma")]
-    if not known or "trace" not in values or not all(isinstance(v, np.ndarray) for v in needed):
-        return "best" if not known else "eigenvalue"
-    if isinstance(size := evaluate(K, values), sympy.Basic) or isinstance(
-        values["trace"], sympy.Basic
-    ):
+    """Set t and the excess above it, if there are numbers to search with. Returns the form."""
+    if ("trace_sq" in values) != ("lambda_max" in values):
+        return "trace" if "trace_sq" in values else "eigenvalue"
+    if "lambda_max" not in values:
+        return "best"  # wholly in symbols
+    known: list[Any] = [values.get(name) for name in ("trace", "trace_sq", "lambda_max", "sigma")]
+    known.append(evaluate(K, values))
+    if any(value is None or isinstance(value, sympy.Basic) for value in known):
         return "eigenvalue"
-    trace, trace_sq, top, noise, size = (
-        np.asarray(v)[..., None] for v in np.broadcast_arrays(values["trace"], *needed, size)
-    )
-    head = np.zeros(0) if spectrum is None or spectrum.errors else spectrum.eigenvalues[:-1]
-    cap = top if not len(head) else np.full_like(top, spectrum.eigenvalues[-1])  # type: ignore[union-attr]
-    ladder = 2.0 ** (np.arange(-80, 41) / 4)
-    levels = np.concatenate(
-        [0 * top, top, cap, (trace_sq / (4 * size)) ** 0.5 * ladder, head + 0 * top], -1
-    )
-    # For the eigenvalues not listed, all below cap: (λ − t)₊ is at most aλ, and at most bλ².
-    room, safe = np.maximum(cap - levels, 0), np.where(cap > 0, cap, 1)
-    b = np.where(
-        (2 * levels > 0) & (2 * levels < cap),
-        1 / (4 * np.where(levels > 0, levels, 1)),
-        room / safe**2,
-    )
-    by_trace = room / safe * np.maximum(trace - head.sum(), 0)
-    by_squares = np.where(levels > 0, b * np.maximum(trace_sq - head @ head, 0), by_trace)
-    above = np.minimum(by_trace, by_squares) + np.maximum(head - levels[..., None], 0).sum(axis=-1)
-    best = np.argmin(above**0.5 + ((levels + noise**2) * size) ** 0.5, axis=-1)[..., None]
-    values["t"], values["excess"] = (
-        np.take_along_axis(a, best, -1)[..., 0] for a in (levels, above)
-    )
+    leading = np.zeros(0) if spectrum is None or spectrum.errors else spectrum.eigenvalues
+    values["t"], values["excess"] = best_level(leading, *known)
     return "best"
 
 

@@ -21,7 +21,7 @@ _HORIZON = 1e60
 
 
 class Architecture(NamedTuple):
-    """A network's size, its risk bound, and the least n at which some size beats the trivial 4F²."""
+    """A network's size, its risk bound, and the least n at which some size beats 4F²."""
 
     depth: int
     width: int
@@ -30,10 +30,11 @@ class Architecture(NamedTuple):
     nontrivial_from: float
 
     def __str__(self) -> str:
-        since = f"from n ≈ {self.nontrivial_from:.2g}"
+        never = self.nontrivial_from == math.inf
+        since = f"for no n up to {_HORIZON:g}" if never else f"from n ≈ {self.nontrivial_from:.2g}"
         return (
             f"depth {self.depth}, width {self.width:.4g}, sparsity {self.sparsity:.4g}: bound "
-            f"{self.bound:.3g}; below 4F² {since if self.nontrivial_from < math.inf else 'for no n up to 1e60'}"
+            f"{self.bound:.3g}; below 4F² {since}"
         )
 
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from theorykit.approx.flat_limit import check_flat_limit, check_interpolation
+from theorykit.approx.flat_limit import check_flat_limit
+from theorykit.approx.interpolation import check_interpolation
 from theorykit.approx.norming import norming_constant
 from theorykit.approx.polynomials import corner_set, multi_indices
-from theorykit.approx.relu.composed import check_approximation
+from theorykit.approx.relu.check import check_approximation
 from theorykit.approx.relu.gadgets import relu_product
 from theorykit.claims.bounds import checked_inequality
 from theorykit.evidence.check import Check
@@ -26,8 +27,8 @@ def norming(seed: int) -> Iterator[Check]:
         lambda degree: known[degree],
         {"degree": list(known)},
         title="Corner sets are norming",
-        claim="On the unit square the corner sets of degree 1, 2 and 3 have norming constants of at "
-        "most 3, 17 and 111. The left side is a proved upper bound.",
+        claim="On the unit square the corner sets of degree 1, 2 and 3 have norming constants of "
+        "at most 3, 17 and 111. The left side is a proved upper bound.",
     )
 
     def worst(nu: float, dim: int, layer: int) -> float:
@@ -39,7 +40,7 @@ def norming(seed: int) -> Iterator[Check]:
         lambda nu, dim: worst(nu, dim, 4),
         {"nu": [1.5, 2.5, 3.5], "dim": [1, 2], "layer": [5, 6, 7]},
         title="The layered DAG is uniformly norming",
-        claim="No parent set in a finer layer has a larger norming constant than the worst of layer 4.",
+        claim="No parent set in a finer layer has a larger constant than the worst of layer 4.",
     )
 
 

@@ -1,4 +1,4 @@
-"""Li's Lemma 1 and Theorems 1 and 2: where the printed ones fail, and the valid ones tried alike."""
+"""Li's Lemma 1 and Theorems 1 and 2, as printed and as corrected, on the same problems."""
 
 import math
 from collections.abc import Iterator
@@ -58,7 +58,7 @@ def _family(form: str, title: str, claim: str, seed: int) -> Check:
     return checked_inequality(
         lambda n, shared, level: constants_risk(common_shock(n, shared)["spread"], level),
         lambda n, shared, level: _lemma(form, 1e-9, level, **common_shock(n, shared)),
-        search={"n": (10, 10**6), "shared": (1e-5, 1.0), "level": (1e-3, 1.0)},
+        search={"n": range(10, 10**6 + 1), "shared": (1e-5, 1.0), "level": (1e-3, 1.0)},
         title=title,
         claim=f"{claim} Here Γ = shared·11′ and the class is {{0, ±level}}. {_CONSTANTS}",
         rng=seed,
@@ -96,7 +96,8 @@ def corrected_lemma(seed: int) -> Iterator[Check]:
             problem.spectrum, sigma=problem.sigma, log_N=math.log(problem.count), delta=1e-12,
             approx=problem.approx,
         ),
-        [{"problem": p, "Γ": p.kind, "n": p.spectrum.n, "functions": p.count, "σ": p.sigma} for p in problems],
+        [{"problem": p, "Γ": p.kind, "n": p.spectrum.n, "functions": p.count, "σ": p.sigma}
+         for p in problems],
         title="Corrected lemma: 400 random problems",
         claim=f"{claim} Each problem has a random covariance and a finite class; t is the best, "
         "so the other forms are larger still.",
@@ -137,8 +138,8 @@ def theorem2(seed: int) -> Iterator[Check]:
     for form, title in {"printed": "Theorem 2 as printed", "best": "Theorem 2, corrected"}.items():
         claim = (
             f"For β = 2 and Γ = (1 + lag)^(−0.6), {title} gives the rate {rates[form].rate}. Then "
-            "the minimax lower bound Φ(−1)/(1′(Γ + I)⁻¹1), from two constant truths, falls at least "
-            "as fast. Powers of n are compared, since no logarithm can make up a power."
+            "the minimax lower bound Φ(−1)/(1′(Γ + I)⁻¹1), from two constant truths, falls at "
+            "least as fast. Powers of n are compared, since no logarithm can make up a power."
         )
         yield _growth(sizes, floors, rates[form].rate, title, claim, "lower bound")
     n = 10.0 ** np.arange(40, 101, 10)
@@ -184,16 +185,22 @@ def proof_steps(seed: int) -> Iterator[Check]:
     def norm(a: float) -> float:
         return holder_norm(f"(10*sin({2 * a}*x1 - {a}) + 10)/20", 2).summed
 
-    steps: list[tuple[str, str, Any, Any, Any]] = [
-        ("a′Γa ≤ tr Γ²·‖a‖ₙ², as printed", "for a = 1 on Li's Design 1", quadratic, lambda Γ: (Γ**2).sum(), design),
-        ("a′Γa ≤ n·λ_max·‖a‖ₙ²", "for a = 1 on Li's Design 1", quadratic, lambda Γ: len(Γ) * np.linalg.eigvalsh(Γ)[-1], design),
-        ("E|e| ≤ tr Γ/n + σ, as printed", "for the total noise e", noise, lambda variance, σ: variance + σ, noises),
-        ("E|e| ≤ √(tr Γ/n + σ²)", "for the total noise e", noise, lambda variance, σ: math.sqrt(variance + σ**2), noises),
-        ("‖h₀‖ ≤ C̃₀ in Lemma 2, as printed", "for 10·sin x on [−a, a], rescaled", norm, lambda cls: printed_norms(cls)[0], classes),
-        ("‖h₀‖ ≤ the valid norm in Lemma 2", "for 10·sin x on [−a, a], rescaled", norm, lambda cls: rescaled_norms(cls)[0], classes),
-    ]  # fmt: skip
-    for title, where, value, bound, cases in steps:
-        yield checked_inequality(value, bound, cases, title=title, claim=f"{title}, {where}.")
+    def step(value: Any, cases: Any, where: str, sides: dict[str, Any]) -> Iterator[Check]:
+        for title, bound in sides.items():
+            yield checked_inequality(value, bound, cases, title=title, claim=f"{title}, {where}.")
+
+    yield from step(quadratic, design, "for a = 1 on Li's Design 1", {
+        "a′Γa ≤ tr Γ²·‖a‖ₙ², as printed": lambda Γ: (Γ**2).sum(),
+        "a′Γa ≤ n·λ_max·‖a‖ₙ²": lambda Γ: len(Γ) * np.linalg.eigvalsh(Γ)[-1],
+    })  # fmt: skip
+    yield from step(noise, noises, "for the total noise e", {
+        "E|e| ≤ tr Γ/n + σ, as printed": lambda variance, σ: variance + σ,
+        "E|e| ≤ √(tr Γ/n + σ²)": lambda variance, σ: math.sqrt(variance + σ**2),
+    })  # fmt: skip
+    yield from step(norm, classes, "for 10·sin x on [−a, a], rescaled", {
+        "‖h₀‖ ≤ C̃₀ in Lemma 2, as printed": lambda cls: printed_norms(cls)[0],
+        "‖h₀‖ ≤ the valid norm in Lemma 2": lambda cls: rescaled_norms(cls)[0],
+    })  # fmt: skip
 
 
 def concentration(seed: int) -> Iterator[Check]:
@@ -211,9 +218,9 @@ def concentration(seed: int) -> Iterator[Check]:
             sizes, values, printed[name], title=f"The slides' {symbol}", name=symbol
         )
         claim = (
-            f"For α = {alpha}, β = {beta} and d = {dim}, the least ε with φ(ε) ≤ nε² has {symbol} ≍ "
-            f"{Rate(printed[name])}, taking the slides' bound on φ as given. Balancing exponents gives "
-            f"{solved[name]}; here the equation is solved numerically."
+            f"For α = {alpha}, β = {beta} and d = {dim}, the least ε with φ(ε) ≤ nε² has "
+            f"{symbol} ≍ {Rate(printed[name])}, taking the slides' bound on φ as given. Balancing "
+            f"exponents gives {solved[name]}; here the equation is solved numerically."
         )
         yield replace(check, claim=claim, reproduce="")
 

@@ -12,6 +12,7 @@ from theorykit.evidence.slope import check_slope
 from theorykit.fields.domains import Field
 from theorykit.fields.kernels import Cauchy
 from theorykit.fields.matern import Matern
+from theorykit.fields.sites import Grid
 from theorykit.fields.toeplitz import lag_values
 from theorykit.functions.classes import Holder
 from theorykit.networks.sparse_relu import SparseReLU
@@ -51,12 +52,11 @@ def _setting(name: str, field: Field, seed: int) -> Iterator[Check]:
     cls = Holder(2)
     assert field.growth
     rate, truths = risk_rates(cls, *field.growth)["best"].rate, Truths.of(cls, None, seed)
-    fits = np.array([  # by size and truth: modes, squared bias, variance
-        [best_projection(f(np.linspace(0, 1, n)[:, None]), covariances, _NOISE) for f in truths.members]
-        for n in _SIZES
-        for covariances in [lag_values(field.kernel, *field.grid(n).axes)]
-    ]).mean(axis=1)  # fmt: skip
-    modes, bias, variance = fits.T
+    fits = []
+    for n in _SIZES:
+        X, covariances = Grid(n).points, lag_values(field.kernel, *field.grid(n).axes)
+        fits.append([best_projection(f(X), covariances, _NOISE) for f in truths.members])
+    modes, bias, variance = np.mean(fits, axis=1).T
     tolerance = 0.05 if field.domain == "fixed" else None
     title = f"{name}: exact risk of a linear smoother"
     check = check_slope(_SIZES, bias + variance, rate.exponent, tolerance, title=title, name="risk")
@@ -71,7 +71,7 @@ def _setting(name: str, field: Field, seed: int) -> Iterator[Check]:
         setup={
             "Truth": truths.name,
             "Noise": f"white, of sd {_NOISE}, plus {field}",
-            "Estimator": "projection on the slowest Fourier modes, as many as minimise the exact risk",
+            "Estimator": "projection on the slowest Fourier modes, as many as is best",
         },
         reproduce="",
     )

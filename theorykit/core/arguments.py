@@ -43,6 +43,13 @@ def whole(name: str, value: Any, *, least: int = 1, most: float = math.inf) -> i
     return int(value)
 
 
+def confidence(value: Any) -> float:
+    """Return a confidence level."""
+    if not 0.5 <= real("confidence_level", value) < 1:
+        raise ValueError(f"confidence_level must be from 0.5 to below 1, got {value}")
+    return float(value)
+
+
 def flag(name: str, value: Any) -> bool:
     """Return ``value`` as a bool, refusing what is merely truthy."""
     if not isinstance(value, bool | np.bool_):

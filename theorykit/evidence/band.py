@@ -43,12 +43,9 @@ class Band:
             predicted = Rate(predicted.exponent, log_power)
         if tolerance is None:
             tolerance = min(0.08, abs(float(predicted.exponent)) / 4) or 0.08
-        if not 0.5 <= arguments.real("confidence_level", confidence_level) < 1:
-            raise ValueError(
-                f"confidence_level must be from 0.5 to below 1, got {confidence_level}"
-            )
+        level = arguments.confidence(confidence_level)
         tolerance = arguments.positive("tolerance", tolerance)
-        return cls(predicted, tolerance, arguments.flag("bound", bound), float(confidence_level))
+        return cls(predicted, tolerance, arguments.flag("bound", bound), level)
 
     @property
     def centre(self) -> float:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.evidence.band import Band
+from theorykit.evidence.calls import call
 from theorykit.evidence.check import Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.evidence.ladder import Ladder, Slope
@@ -125,7 +126,6 @@ def judge_ladder(
     if not used.all():
         table["used"] = used
     settings = band.settings | ({} if floor is None else {"floor": floor})
-    options = ", ".join(f"{key}={value!r}" for key, value in settings.items())
     return Check(
         title=title or f"{name[:1].upper()}{name[1:]} against sample size",
         claim=f"The {name} {band.predicate}.",
@@ -143,7 +143,7 @@ def judge_ladder(
             "Test": f"least-squares slope of log mean {name} on log n, against {band}",
         },
         settings=settings,
-        reproduce=f"tk.check_slope(n, errors, {options})",
+        reproduce=call("check_slope", ["n", "errors"], settings),
         panels=(
             _curve(ladder, used, slope, band, name),
             _local_slopes(kept.n, local, local_se, band),

@@ -10,6 +10,7 @@ import pandas as pd
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.evidence.band import Band
+from theorykit.evidence.calls import call
 from theorykit.evidence.check import Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.evidence.ladder import Ladder, Slope
@@ -103,7 +104,6 @@ def check_smoothness(
         "beta": beta, "dim": len(box), "bound": band.bound, "tolerance": band.tolerance,
         "scales": scales, "confidence_level": band.level, "rng": seed,
     } | ({} if domain is None else {"domain": box[0].tolist()})  # fmt: skip
-    options = ", ".join(f"{key}={value!r}" for key, value in settings.items())
     return Check(
         title=title or f"Smoothness β = {short(claimed)}",
         claim=f"The Hölder exponent of {name} is {'at least ' * band.bound}{short(claimed)}: its "
@@ -125,7 +125,7 @@ def check_smoothness(
         },
         settings=settings,
         findings={"l2_exponent": -l2.value},
-        reproduce=f"tk.check_smoothness(\n    {recipe},\n    {options},\n)",
+        reproduce=call("check_smoothness", [recipe], settings),
         panels=_panels(table[above], band),
     )
 

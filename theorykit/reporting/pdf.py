@@ -17,7 +17,7 @@ from theorykit.core.files import destination, write_whole
 from theorykit.evidence.check import Check, Verdict, readable
 
 MAX_TITLE = 300
-_MAX_ROWS = 60
+_MAX_ROWS = 22
 _PAGE_WIDTH = 130  # characters of a table that fit across the page
 
 

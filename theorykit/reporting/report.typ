@@ -20,8 +20,8 @@
   sentence
 }
 #let badge(check) = box(
-  fill: rgb(check.colour), radius: 2pt, inset: (x: 4pt), outset: (y: 3pt),
-  text(fill: white, weight: "bold", size: 9pt, check.verdict),
+  fill: rgb(check.colour), radius: 2pt, inset: (x: 4pt), outset: (y: 0.28em),
+  text(fill: white, weight: "bold", size: 0.88em, check.verdict),
 )
 #let rule = table.hline(stroke: 0.6pt)
 #let anchor(i) = label("check-" + str(i))
@@ -30,23 +30,31 @@
 #v(-0.9em)
 #text(fill: grey, data.date + " · " + data.tally)
 
-#table(
-  columns: (auto, 1fr, auto, auto, auto, auto),
-  align: (right, left, right, right, right, left),
-  stroke: none, inset: (x: 4pt, y: 4pt),
-  table.header(rule, [], [*Check*], [*Predicted*], [*Measured*], [*Interval*], [*Verdict*], rule),
-  ..data.checks.enumerate().map(((i, check)) => (
-    text(fill: grey, str(i + 1)), link(anchor(i), strong(check.title)), ..check.figures, badge(check),
-    [], table.cell(colspan: 5, breakable: false, inset: (top: 1pt, bottom: 7pt), text(size: 9.5pt, powers(check.reason))),
-  )).flatten(),
-  rule,
-)
+// Many verdicts fit the first page only if their reasons wait for the checks' own pages.
+#let brief = data.checks.len() > 12
+#{
+  set text(size: if brief { 8.5pt } else { 10.5pt })
+  table(
+    columns: (auto, 1fr, auto, auto, auto, auto),
+    align: (right, left, right, right, right, left),
+    stroke: none, inset: (x: 4pt, y: if brief { 3.2pt } else { 4pt }),
+    table.header(rule, [], [*Check*], [*Predicted*], [*Measured*], [*Interval*], [*Verdict*], rule),
+    ..data.checks.enumerate().map(((i, check)) => {
+      let title = link(anchor(i), if brief { check.title } else { strong(check.title) })
+      let reason = text(size: 9.5pt, powers(check.reason))
+      (text(fill: grey, str(i + 1)), title, ..check.figures, badge(check))
+      if not brief { ([], table.cell(colspan: 5, breakable: false, inset: (top: 1pt, bottom: 7pt), reason)) }
+    }).flatten(),
+    rule,
+  )
+}
 
-#text(size: 9pt, fill: grey)[
-  *Reading the verdicts.* A slope is the exponent of $n$ in the error. A claimed slope is
+#text(size: 8.5pt, fill: grey)[
+  *Reading the verdicts.* A claimed slope or exponent is
   _supported_ when its whole interval lies within a stated band about the prediction,
-  _contradicted_ when the interval is clear of that band, and otherwise _inconclusive_. This is
-  numerical evidence over the sizes tried, not proof.
+  _contradicted_ when the interval is clear of that band, and otherwise _inconclusive_. For an
+  inequality, the figure is the worst ratio of its left side to its right. This is numerical
+  evidence over the cases tried, not proof.
 ]
 
 #for (i, check) in data.checks.enumerate() {

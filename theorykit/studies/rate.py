@@ -11,6 +11,7 @@ import pandas as pd
 from theorykit.core import arguments, threads
 from theorykit.core.arguments import Floats
 from theorykit.evidence.band import Band
+from theorykit.evidence.calls import call
 from theorykit.evidence.check import Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.evidence.ladder import Ladder
@@ -172,9 +173,11 @@ def _conclude(
         **({} if cls else {"dim": len(truths.box)}), **band.settings,
     }  # fmt: skip
     recipes = {"truth": truths.recipe, "estimator": plan.recipe}
+    code = list(recipes.values())
     if experiment.dependent:
         settings |= experiment.dependent.settings
         recipes["field"] = experiment.dependent.recipe
+        code.append(f"field={experiment.dependent.recipe}")
     return replace(
         check,
         claim=wording.claim(plan.first.name, truths, band, experiment.dependent),
@@ -185,7 +188,7 @@ def _conclude(
         notes=(*plan.notes, *check.notes, *tally.notes()),
         setup=setup,
         settings=settings | recipes,
-        reproduce=wording.call(settings, **recipes),
+        reproduce=call("check_rate", code, settings),
         panels=panels,
     )
 

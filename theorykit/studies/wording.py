@@ -1,9 +1,6 @@
 """What a rate check says in words."""
 
 import math
-import textwrap
-from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 
@@ -71,12 +68,3 @@ def theory_warning(how: str, table: pd.DataFrame) -> str:
     last = table.dropna(subset="squared_bias").iloc[-1]
     share = last["squared_bias"] / last["risk"] if last["risk"] else 0
     return f"{text}. At n = {int(last['n'])}, squared bias is {share:.0%} of the risk."
-
-
-def call(settings: Mapping[str, Any], truth: str, estimator: str, field: str = "") -> str:
-    """Write the call that repeats a check."""
-    options = ", ".join(f"{name}={value!r}" for name, value in settings.items())
-    options += f", field={field}" * bool(field)
-    lines = (line for part in (truth, estimator, options) for line in textwrap.wrap(
-        f"{part},", 88, break_long_words=False, break_on_hyphens=False))  # fmt: skip
-    return "tk.check_rate(\n    " + "\n    ".join(lines) + "\n)"

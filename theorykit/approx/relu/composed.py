@@ -1,23 +1,19 @@
-"""The explicit network for a compositional function (Li's Lemma 2), and its check."""
+"""The explicit network for a compositional function (Li's Lemma 2)."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from theorykit.approx.relu import gadgets, taylor
 from theorykit.approx.relu.network import Block, Network, layer, parallel, reading, within_limit
-from theorykit.bounds.approximation import finite_betas, lemma2
+from theorykit.bounds.approximation import finite_betas
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.maximise import maximise
-from theorykit.evidence.check import Check, Verdict
-from theorykit.evidence.rate import short
-from theorykit.evidence.slope import check_slope
 from theorykit.functions.classes import CompositionalClass, Holder, passed_on
 from theorykit.functions.composition import CompositionalFunction, Layer
 from theorykit.functions.formulas.analysis import analyze
@@ -42,13 +38,13 @@ class _Rescaled:
         if not np.isfinite(values).all():
             where = U[np.argmin(np.isfinite(values))].tolist()
             raise ValueError(
-                f"a component is not finite at {where}, in the box of its inputs' ranges; give beta "
-                "to treat the function as one layer"
+                f"a component is not finite at {where}, in the box of its inputs' ranges; "
+                "give beta to treat the function as one layer"
             )
         return np.asarray((values - self.target[0]) / (self.target[1] - self.target[0]))
 
 
-class _Problem:
+class Composition:
     """A function's layers, rescaled to unit cubes."""
 
     def __init__(self, f: Any, beta: float | None, dim: int | None) -> None:
@@ -72,12 +68,12 @@ class _Problem:
         self.cls = CompositionalClass(finite_betas(cls), cls.active, widths=cls.widths)
         arguments.whole("the number of components", sum(cls.widths[1:]), most=_MAX_COMPONENTS)
         arguments.positive("the largest smoothness that a layer needs", max(self.cls.beta), most=8)
-        self._rescaled: list[list[_Rescaled]] = []
 
     def _truth(self, X: Floats) -> Floats:
         return arguments.vector("f's values", self.f(X), len(X))
 
     def in_box(self, Z: Floats) -> Floats:
+        """Map the unit cube onto the function's box."""
         return np.asarray(self.box[:, 0] * (1 - Z) + self.box[:, 1] * Z)
 
     def default_digits(self, N: int) -> int:
@@ -86,6 +82,7 @@ class _Problem:
         return min(math.ceil((1 + ratio) * math.log2(N)) + 12, gadgets.MAX_DIGITS)
 
     def check_size(self, N: int, m: int) -> None:
+        """Raise if the network cannot be built."""
         layers = zip(self.cls.beta, self.cls.active, self.cls.widths[1:], strict=True)
         within_limit(
             f"the network with N = {N:,}",
@@ -93,30 +90,30 @@ class _Problem:
         )
         taylor.cells_for(N, max(self.cls.active))
 
-    @property
-    def layers(self) -> list[list[_Rescaled]]:
-        """Each component, between the ranges that its inputs and its output take on the box."""
+    def _range(self, depth: int, j: int) -> list[float]:
+        """Return the range of output j after ``depth`` layers; the last is left as it is."""
 
-        def column(Z: Floats, depth: int, j: int, sign: int) -> Floats:
+        def column(sign: int, Z: Floats) -> Floats:
             U = self.in_box(Z)
             for inner in self._layers[:depth]:
                 U = inner(U)
             return sign * U[:, j]
 
-        sides = self.box
-        for i, own in enumerate(self._layers if not self._rescaled else (), 1):
-            ranges = np.array([
-                [sign * maximise(partial(column, depth=i, j=j, sign=sign), len(self.box))[0] for sign in (-1, 1)]
-                if i < len(self._layers) else [0, 1]
-                for j in range(len(own.components))
-            ], float)  # fmt: skip
-            ranges[:, 1] += ranges[:, 1] == ranges[:, 0]
+        if depth == len(self._layers):
+            return [0.0, 1.0]
+        low, high = (s * maximise(partial(column, s), len(self.box))[0] for s in (-1, 1))
+        return [low, high + (high == low)]
+
+    @cached_property
+    def layers(self) -> list[list[_Rescaled]]:
+        """Each component, between the ranges that its inputs and its output take on the box."""
+        sides, layers = self.box, []
+        for depth, own in enumerate(self._layers, 1):
+            ranges = np.array([self._range(depth, j) for j in range(len(own.components))])
             parts = zip(own.components, own.reads(len(sides)), ranges, strict=True)
-            self._rescaled.append(
-                [_Rescaled(g, used, sides[used or [0]], r) for g, used, r in parts]
-            )
+            layers.append([_Rescaled(g, used, sides[used or [0]], r) for g, used, r in parts])
             sides = ranges
-        return self._rescaled
+        return layers
 
     def norms(self) -> list[float]:
         """Estimate each rescaled layer's summed Hölder norm."""
@@ -183,109 +180,7 @@ def relu_approximation(
     >>> net([[0.5]]).round(3), net.max_parameter
     (array([0.997]), 1.0)
     """
-    problem, N = _Problem(f, beta, dim), arguments.whole("N", N, least=2)
+    problem, N = Composition(f, beta, dim), arguments.whole("N", N, least=2)
     m = problem.default_digits(N) if m is None else gadgets.digits(m)
     problem.check_size(N, m)
     return problem.build(N, m)[0]
-
-
-def check_approximation(
-    f: Any,
-    sizes: Sequence[int] | None = None,
-    m: int | None = None,
-    *,
-    beta: float | None = None,
-    dim: int | None = None,
-    norms: Sequence[float] | None = None,
-    bound: bool = True,
-    tolerance: float | None = None,
-    title: str | None = None,
-) -> Check:
-    """Check Lemma 2: the network meets all its bounds, and its sup error falls like N^(−β*/r*).
-
-    Parameters
-    ----------
-    f, m, beta, dim
-        As in `relu_approximation`.
-    sizes
-        The values of N. By default (2ᵏ + 1)^t, for the most active variables t of a layer.
-    norms
-        The summed Hölder norms of the rescaled layers. By default they are estimated from below,
-        which makes the bounds stricter.
-    bound, tolerance, title
-        As in `check_slope`. By default a faster fall agrees, as it does for a smoother function.
-
-    Examples
-    --------
-    >>> check_approximation("abs(x1 - 1/3)", beta=1).require().measured < -0.95
-    True
-    """
-    problem = _Problem(f, beta, dim)
-    cls, t = problem.cls, max(problem.cls.active)
-    if sizes is None:
-        sizes = [(2**k + 1) ** t for k in {1: range(4, 11), 2: range(3, 7)}.get(t, range(1, 5))]
-    sizes = sorted(
-        {arguments.whole("each size", N, least=2) for N in arguments.listed("sizes", sizes)}
-    )
-    arguments.whole("the number of sizes", len(sizes), most=50)
-    digits = [problem.default_digits(N) if m is None else gadgets.digits(m) for N in sizes]
-    problem.check_size(sizes[-1], digits[-1])
-    limits = lemma2(cls, N=sizes, m=digits, norms=problem.norms() if norms is None else norms)
-    rows = []
-    for N, k in zip(sizes, digits, strict=True):
-        network, ideal = problem.build(N, k)
-        sizes_found = network.depth, network.width, network.nonzeros, network.max_parameter
-        rows.append([N, k, problem.sup_error(network, ideal), *sizes_found])
-    table = pd.DataFrame(
-        rows, columns=["N", "m", "error", "depth", "width", "nonzeros", "max_parameter"]
-    )
-    allowed = {"error": limits.value, "max_parameter": 1} | {
-        name: limits.details[key]
-        for name, key in (("depth", "depth"), ("width", "width"), ("nonzeros", "sparsity"))
-    }
-    covered = table["N"] >= limits.details["least_N"]
-    broken = [name for name, limit in allowed.items() if (covered & (table[name] > limit)).any()]
-    for name in ("error", "depth", "width", "nonzeros"):
-        table.insert(table.columns.get_loc(name) + 1, f"{name}_bound", allowed[name])
-
-    exponent = -cls.beta_star / cls.r_star
-    floor = (
-        1e-11
-        * np.abs(problem.f(problem.in_box(np.random.default_rng(0).random((256, cls.dim))))).max()
-    )
-    title = title or f"The explicit network for {problem.name}"
-    check = check_slope(sizes, table["error"], exponent, tolerance, bound, floor=floor, title=title)
-    verdict, reason = check.verdict, check.reason
-    if (table["error"] <= floor).all() and bound:
-        verdict, reason = Verdict.SUPPORTED, "The network is exact, to round-off."
-    if broken:
-        verdict, reason = (
-            Verdict.CONTRADICTED,
-            f"The network breaks its bound on {' and '.join(broken)}. {reason}",
-        )
-    elif covered.any():
-        reason += " Error, depth, width, nonzeros and weights all meet their bounds."
-    elif verdict == Verdict.SUPPORTED:
-        verdict = Verdict.INCONCLUSIVE
-        reason += f" But the lemma's bounds apply only from N = {limits.details['least_N']:.3g}; use larger sizes."
-    settings = {"sizes": sizes, "m": m, "beta": beta and float(beta), "dim": cls.dim, "bound": bound,
-                "norms": norms and list(map(float, norms)), "tolerance": tolerance}  # fmt: skip
-    options = ", ".join(
-        f"{name}={value!r}" for name, value in settings.items() if value is not None
-    )
-    found = ", ".join(f"{limits.details[f'norm {i}']:.3g}" for i in range(len(cls.beta)))
-    return replace(
-        check,
-        claim=f"For {problem.name}, the network of Lemma 2 in Li et al. (2023) meets the lemma's bounds, "
-        f"with the layers' actual norms, and its sup error falls {'at least as fast as' if bound else 'like'} "
-        f"N^({short(exponent)}).",
-        verdict=verdict,
-        reason=reason,
-        table=table.assign(local_slope=check.table["local_slope"]),
-        notes=(*check.notes, *[f"The lemma needs N ≥ {limits.details['least_N']:.3g}; smaller sizes count only for the slope."] * (not covered.all())),
-        setup={"Class": str(cls), "Norms": f"{found} ({'estimated from below' if norms is None else 'given'})",
-               "Error": "the largest that a search finds"},
-        settings=settings,
-        reproduce=f"tk.check_approximation({problem.recipe}, {options})",
-        panels=tuple(replace(panel, xlabel="N") for panel in check.panels),
-    )  # fmt: skip

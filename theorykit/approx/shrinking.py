@@ -1,0 +1,125 @@
+"""A stencil that shrinks by a factor r, and the exponent of r in what it gives."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from theorykit.approx.lagrange import read_nodes
+from theorykit.approx.norming import NormingConstant, norming_constant
+from theorykit.core import arguments
+from theorykit.core.arguments import Floats
+from theorykit.evidence.band import Band
+from theorykit.evidence.calls import call
+from theorykit.evidence.check import Check, Verdict
+from theorykit.evidence.figure import Trace
+from theorykit.evidence.ladder import Ladder
+from theorykit.evidence.slope import judge_ladder
+
+MAX_NODES, MAX_NU = 40, 12
+
+
+class ShrinkingStencil:
+    """Parents and a child, with the norming constant of the parents on the cube about them all."""
+
+    def __init__(self, nodes: ArrayLike, x: ArrayLike, nu: float, degree: int | None) -> None:
+        self.nu: float = arguments.positive("nu", nu, most=MAX_NU)
+        self.degree = math.ceil(self.nu) - 1 if degree is None else degree
+        self.nodes = read_nodes(nodes, self.degree)
+        arguments.whole("the number of nodes", len(self.nodes), most=MAX_NODES)
+        self.x = arguments.points("x", np.reshape(x, (1, -1)), self.nodes.shape[1])[0]
+        self.points = np.vstack([self.nodes, self.x])
+        if len(np.unique(self.points, axis=0)) < len(self.points):
+            raise ValueError("the nodes and x must all be distinct")
+        centre = (self.points.min(axis=0) + self.points.max(axis=0)) / 2
+        self.cube = centre[:, None] + np.ptp(self.points, axis=0).max() / 2 * np.array([-1, 1])
+        self.constant: NormingConstant = norming_constant(
+            self.nodes, self.degree, self.cube.tolist()
+        )
+
+    def finish(
+        self, check: Check, claim: str, function: str, code: list[str], **options: Any
+    ) -> Check:
+        """Add what every check on a stencil says."""
+        settings = {"nodes": self.nodes.tolist(), "x": self.x.tolist(), "nu": self.nu} | options
+        size = len(self.constant.polynomial.series)
+        setup = {
+            "Stencil": f"parents {self.nodes.tolist()} and child {self.x.tolist()}, shrunk by r",
+            "Kernel": f"Matérn with ν = {self.nu:g} and inverse length 1",
+            "Polynomials": f"of degree {self.degree}; norming constant {self.constant.value:.4g}",
+        }
+        check = replace(
+            check, claim=claim, setup=setup, settings=settings,
+            reproduce=call(function, code, settings),
+            findings={"norming_constant": self.constant.value, **check.findings},
+        )  # fmt: skip
+        if self.constant.point is None:
+            reason = (
+                f"The parents are not norming for degree {self.degree}, so the claim does not "
+                f"apply: {self.constant.polynomial} vanishes on them."
+            )
+            return replace(check, verdict=Verdict.INCONCLUSIVE, reason=reason)
+        if len(self.nodes) != size or self.degree != math.ceil(self.nu) - 1:
+            note = "The slides take degree ⌈ν⌉ − 1, and just as many parents as it has polynomials."
+            return replace(check, notes=(*check.notes, note))
+        return check
+
+
+def judge_in_r(
+    r: Floats, sizes: Floats, band: Band, name: str, title: str, floor: float = 0
+) -> Check:
+    """Judge sizes ∝ r^p, for a band about −p, and state the result in r."""
+    check = judge_ladder(Ladder.gather(1 / r, sizes), band, name, floor, title)
+    low, high = check.interval
+    exponent, predicted, local = -check.measured, -check.predicted, -check.table["local_slope"]
+    reason = "Too few sizes lie above round-off to give an exponent."
+    if np.isfinite(low):
+        relation = {
+            Verdict.SUPPORTED: "no lower than" if band.bound else f"within {band.tolerance:.2g} of",
+            Verdict.CONTRADICTED: "below" if exponent < predicted else "above",
+            Verdict.INCONCLUSIVE: "not clearly in or out of the band about",
+        }[check.verdict]
+        reason = (
+            f"The exponent of r is {exponent:.3f} ({-high:.3f} to {-low:.3f}), which is {relation} "
+            f"the claimed {predicted:.3f}."
+        )
+
+    def flipped(trace: Trace, sign: int) -> Trace:
+        y, a, b = (sign * np.array(values) for values in (trace.y, trace.low, trace.high))
+        return replace(
+            trace, x=1 / np.array(trace.x), y=y, low=a, high=b, label=trace.label.replace("−", "")
+        )
+
+    curve, slopes = check.panels
+    return replace(
+        check,
+        reason=reason,
+        quantity="exponent",
+        predicted=predicted,
+        measured=exponent,
+        interval=(-high, -low),
+        table=pd.DataFrame({"r": r, name: sizes, "local_exponent": local}),
+        notes=tuple("Set aside the sizes at round-off." for _ in check.notes[:1]),
+        panels=(
+            replace(curve, xlabel="r", traces=tuple(flipped(t, 1) for t in curve.traces)),
+            replace(
+                slopes,
+                xlabel="r",
+                ylabel="local exponent",
+                traces=tuple(flipped(t, -1) for t in slopes.traces),
+            ),
+        ),
+    )
+
+
+def read_factors(factors: ArrayLike) -> Floats:
+    """Return the values of r, largest first."""
+    r = np.unique(arguments.finite("factors", factors))[::-1]
+    if not 0 < len(r) <= 50 or r[0] >= 1 or r[-1] < 1e-30:
+        raise ValueError(
+            f"factors must be up to 50 numbers from 1e-30 to below 1, got {factors!r:.80}"
+        )
+    return r
