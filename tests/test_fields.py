@@ -185,8 +185,9 @@ def test_many_scattered_sites_are_within_their_stated_error(dim, length, layout)
             rng.integers(20 if layout == "clustered" else 900, size=2500)
         ] + spread * rng.standard_normal(X.shape)
     kernel = tk.Matern(0.5, length)
-    trace_sq, top, errors = scattered.estimate(kernel, X, 3)
+    trace_sq, top, errors = scattered.estimate(kernel, *np.unique(X, axis=0, return_counts=True), 3)
     exact = tk.spectrum(dense.covariance_matrix(kernel, X), leading=3)
     assert abs(trace_sq / exact.trace_sq - 1) <= errors["trace_sq"] < 0.01
     assert abs(top[0] / exact.lambda_max - 1) <= errors["lambda_max"] < 0.01
+    np.testing.assert_allclose(tk.spectrum(kernel, X, 3).eigenvalues, exact.eigenvalues, rtol=1e-9)
     np.testing.assert_allclose(top, exact.eigenvalues, rtol=0.01)

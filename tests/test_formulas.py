@@ -5,7 +5,7 @@ from fractions import Fraction as F
 import numpy as np
 import pytest
 import sympy
-from hypothesis import given, reject, settings
+from hypothesis import Phase, given, reject, settings
 from hypothesis import strategies as st
 
 import theorykit as tk
@@ -33,6 +33,7 @@ def by_sympy(text, X):
         ("sqrt(abs(x1 - 0.5)) + sqrt(abs(sin(3*x2) - 0.5))", F(-1, 2)),
         ("sqrt(abs(sqrt(abs(x1 - 0.5)) - 0.5))", F(-1, 2)),  # the cusps are apart
         ("sqrt(sin(sqrt(abs(x1 - 0.5))))", F(-1, 3)),  # and here they coincide
+        ("(x1 + abs(x2 - 0.5)) - (abs(x2 - 0.5) - 1)", -1),
         ("3", -1),
         ("x2", -1),
         ("abs(x1) + abs(x1*x2 - 1) + max(x1, 2*x1) + relu(x2 - 1)", -1),
@@ -105,6 +106,10 @@ HOSTILE = [
 def test_hostile_text_is_refused(text):
     with pytest.raises(ValueError, match=r"^.{10,250}$"):
         tk.analyze(text)
+
+
+def test_brackets_keep_their_round_off():
+    assert not tk.analyze("sqrt(abs(x1 - 0.3) - (x1 - 0.3))")(np.linspace(0.3, 1, 99)).any()
 
 
 def test_variables_and_domains():
@@ -207,7 +212,7 @@ def test_random_formulas_lie_in_their_classes(text):
 
 
 @pytest.mark.slow
-@settings(max_examples=1000)
+@settings(max_examples=1000, phases=[Phase.generate])
 @given(formulas())
 def test_many_random_formulas_lie_in_their_classes(text):
     assert_class_holds(text)

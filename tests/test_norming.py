@@ -135,7 +135,9 @@ def test_plots_and_limits():
     assert tk.norming_constant([0, 0.5, 1], 2).plot().lines[0].get_ydata().max() == pytest.approx(
         1.25
     )
-    assert tk.norming_constant(tk.Grid((3, 3, 3)).points, 2).plot().get_xlabel() == "x1"
+    assert (
+        tk.norming_constant(np.r_[tk.corner_set(2, 3), [[1, 1, 1]]], 2).plot().get_xlabel() == "x1"
+    )
     with pytest.raises(ValueError, match="got 184756"):
         tk.norming_constant(np.zeros((1, 10)), 10)
     with pytest.raises(ValueError, match=r"5\^12 cells"):

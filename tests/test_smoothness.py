@@ -76,3 +76,8 @@ def test_jumps_and_poles():
     assert (check.verdict, check.measured) == ("contradicted", pytest.approx(0, abs=0.01))
     with pytest.raises(ValueError, match=r"not finite at \[0.0\]"):
         tk.check_smoothness(np.log, 0.3)
+
+
+def test_round_off_is_not_roughness_but_small_functions_can_be_rough():
+    assert tk.check_smoothness(lambda X: (X + 0.3) - X - 0.3, 1).verdict == "supported"
+    assert tk.check_smoothness(lambda X: 1e-20 * np.sqrt(X), 1).measured == pytest.approx(0.5)

@@ -47,9 +47,7 @@ def finite_betas(cls: CompositionalClass) -> list[Fraction]:
     if not isinstance(cls, CompositionalClass):
         raise TypeError(f"cls must be a function class, got {cls!r:.80}")
     if cls.beta_star == math.inf:
-        raise ValueError(
-            "the construction needs a finite smoothness; give some layer a finite beta"
-        )
+        raise ValueError("the construction needs a finite smoothness; give a finite beta")
     betas: list[Fraction] = []
     for beta, t in zip(cls.beta[::-1], cls.active[::-1], strict=True):
         passed = passed_on(betas)

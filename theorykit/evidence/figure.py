@@ -76,7 +76,9 @@ class Panel:
                 axis.set_major_formatter("{x:g}")
                 axis.set_minor_formatter(NullFormatter())
                 if high < 100 * low:
-                    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+                    axis.set_major_locator(
+                        LogLocator(subs=(1, 2, 5) if high < 25 * low else (1, 3))
+                    )
         if self.yscale == "linear":  # room for the legend
             low, high = ax.get_ylim()
             ax.set_ylim(low, high + 0.25 * (high - low))

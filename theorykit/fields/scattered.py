@@ -19,7 +19,6 @@ from scipy.special import stdtrit
 from theorykit.core.arguments import Floats, Ints
 from theorykit.core.threads import serial_blas, thread_map
 from theorykit.fields.kernels import Kernel, as_kernel
-from theorykit.fields.sites import distinct_rows
 from theorykit.fields.toeplitz import Toeplitz, lag_values
 
 Function: TypeAlias = Callable[[Floats], Floats]
@@ -29,20 +28,20 @@ _ROWS = 64
 _TABLE = 2**18
 
 
-def estimate(kernel: Kernel, X: Floats, leading: int) -> tuple[float, Floats, dict[str, float]]:
-    """Return tr Γ², the leading eigenvalues, and relative errors at about 99% confidence."""
-    X = X[:, np.ptp(X, axis=0) > 0]
-    if not X.shape[1]:
-        only = len(X) * float(kernel(0))
-        return only**2, np.append(only, np.zeros(leading - 1)), {}
-    first, site = distinct_rows(X)
-    X, counts = X[first] - X.min(axis=0), np.bincount(site).astype(float)
+def estimate(
+    kernel: Kernel, X: Floats, counts: Ints, leading: int
+) -> tuple[float, Floats, dict[str, float]]:
+    """Return tr Γ², the leading eigenvalues, and relative errors at about 99% confidence.
+
+    The sites ``X`` are distinct, and ``counts`` says how often each occurs.
+    """
+    X = (X - X.min(axis=0))[:, np.ptp(X, axis=0) > 0]
     order = KDTree(X, balanced_tree=False).indices  # neighbours in space become so in memory
-    X, counts, rng = X[order], counts[order], np.random.default_rng(0)
+    X, weights, rng = X[order], counts[order].astype(float), np.random.default_rng(0)
     split, k, roots = (
         _Split(X, rng),
         _tabulated(kernel, float(np.linalg.norm(X.max(axis=0)))),
-        np.sqrt(counts),
+        np.sqrt(weights),
     )
 
     def corrected(f: Function, apply: Function, v: Floats, chance: Floats) -> tuple[float, float]:
@@ -60,21 +59,20 @@ def estimate(kernel: Kernel, X: Floats, leading: int) -> tuple[float, Floats, di
     with serial_blas():
         apply = split.operator(square)
         trace_sq, error_sq = corrected(
-            square, apply, counts, counts * np.abs(apply(counts)) + 1e-300
+            square, apply, weights, weights * np.abs(apply(weights)) + 1e-300
         )
         del apply
         apply = split.operator(k)
         operator = LinearOperator((len(X),) * 2, lambda v: roots * apply(roots * v), dtype=float)
-        count = min(leading, len(X) - 1)
         start = roots * (1 + rng.random(len(X)))
         top, vectors = eigsh(
-            operator, count, which="LA", v0=start, ncv=min(count + max(count, 19), len(X)), tol=1e-3
+            operator, leading, which="LA", v0=start, ncv=leading + max(leading, 19), tol=1e-3
         )
         v = vectors[:, -1]
         residual = np.linalg.norm(operator @ v - top[-1] * v)
         largest, error = corrected(k, apply, roots * v, v**2)
     drift = abs(largest - top[-1])  # a correction means that the eigenvector is off as well
-    top = np.append(top[::-1] * largest / top[-1], np.zeros(leading - count))
+    top = top[::-1] * largest / top[-1]
     errors = {"trace_sq": error_sq / trace_sq, "lambda_max": (error + residual + drift) / largest}
     return trace_sq, top, {name: float(size) + 1e-6 for name, size in errors.items()}
 

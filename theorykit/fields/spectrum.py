@@ -14,7 +14,7 @@ from theorykit.core.threads import serial_blas
 from theorykit.fields import dense, scattered
 from theorykit.fields.eigen import leading_eigenvalues
 from theorykit.fields.kernels import Kernel
-from theorykit.fields.sites import Grid
+from theorykit.fields.sites import Grid, distinct_rows
 from theorykit.fields.toeplitz import Toeplitz, even_transform, lag_shares, lag_values, workers
 
 MAX_SITES = 2**25
@@ -89,18 +89,28 @@ def spectrum(kernel: Any, sites: Any = None, leading: int = 1) -> Spectrum:
             with serial_blas():
                 return _on_grid(kernel, sites, leading)
         X = sites.points if isinstance(sites, Grid) else sites
-        if n > EXACT_SITES and (np.ptp(X, axis=0) > 0).sum() <= 3:
-            return Spectrum(n, n * float(kernel(0)), *scattered.estimate(kernel, X, leading))
+        first, site = distinct_rows(X)
+        X, counts = X[first], np.bincount(site)
+        if len(X) > EXACT_SITES and (np.ptp(X, axis=0) > 0).sum() <= 3:
+            return Spectrum(
+                n, n * float(kernel(0)), *scattered.estimate(kernel, X, counts, leading)
+            )
         covariance = dense.covariance_matrix(kernel, X)
-    if n > max(1000, 20 * leading) and covariance.any():
-        start = np.random.default_rng(0).random(n)
-        top = eigsh(covariance, leading, which="LA", v0=start, ncv=2 * leading + 60, tol=1e-12)[0]
+        if len(X) < n:  # a repeated site is one site of greater weight
+            covariance *= np.sqrt(np.outer(counts, counts))
+    return _of_matrix(covariance, n, leading)
+
+
+def _of_matrix(matrix: Floats, n: int, leading: int) -> Spectrum:
+    if len(matrix) > max(1000, 20 * leading) and matrix.any():
+        start = np.random.default_rng(0).random(len(matrix))
+        top = eigsh(matrix, leading, which="LA", v0=start, ncv=2 * leading + 60, tol=1e-12)[0]
     else:
-        top = linalg.eigvalsh(covariance)
+        top = linalg.eigvalsh(matrix)
         if top[0] < -1e-10 * np.abs(top).max():
             raise ValueError(f"that is not a covariance: it has the eigenvalue {top[0]:.3g}")
-    trace_sq = float(np.einsum("ij,ij", covariance, covariance))
-    return Spectrum(n, float(np.trace(covariance)), trace_sq, np.sort(top)[::-1][:leading])
+    top = np.sort(np.append(top, np.zeros(leading)))[::-1][:leading]
+    return Spectrum(n, float(np.trace(matrix)), float(np.einsum("ij,ij", matrix, matrix)), top)
 
 
 def grid_trace_sq(values: Floats) -> float:

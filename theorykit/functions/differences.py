@@ -74,8 +74,9 @@ class Differences:
 
         A function can lose more digits than its last, so this looks at a step too small to matter.
         """
-        noise = float(np.quantile(self._sizes(self._uniform(), 2.0**-44), 0.99))
-        return 30 * max(2**self.order * self._rounding, min(noise, 1e6 * self._rounding))
+        noise = float(np.quantile(self._sizes(self._uniform(), 2.0**-44), 0.999))
+        credible = max(1e6 * self._rounding, 1e-13)  # terms of size one may cancel to nothing
+        return 30 * max(2**self.order * self._rounding, min(noise, credible))
 
 
 def _spaced_best(centres: Floats, sizes: Floats, span: float) -> list[int]:

@@ -21,7 +21,7 @@ from theorykit.functions.differences import POINTS, Differences
 
 MAX_BETA = 6
 _FITTED = 10  # the finest scales above round-off
-_L2_SCALES = 10  # beyond these, uniform points no longer meet a lone cusp
+_L2_SCALES = 10, 7  # on a line, and off it: beyond these, few uniform points meet a lone cusp
 _FEWEST = 4
 
 
@@ -84,7 +84,9 @@ def check_smoothness(
     floor = differences.round_off()
     above = np.logical_and.accumulate(sup > floor)
     fitted = above & (np.arange(scales) >= above.sum() - _FITTED)
-    resolved = np.logical_and.accumulate(rms > floor) & (np.arange(scales) < _L2_SCALES)
+    resolved = np.logical_and.accumulate(rms > floor) & (
+        np.arange(scales) < _L2_SCALES[len(box) > 1]
+    )
     fitted_l2 = resolved & (np.arange(scales) >= resolved.sum() - 5)
     slope, l2 = (
         Ladder.gather(1 / span[use], size[use]).slope(band.level)

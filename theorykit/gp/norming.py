@@ -31,7 +31,7 @@ class NormingGP(GaussianProcess):
 
     def default_range(self, dim: int) -> tuple[int, int]:
         """Return the smallest and largest n that a default check uses."""
-        return (2**7, 2**14) if dim == 1 else (2**8, 2**16)
+        return {1: (2**7, 2**14), 2: (2**8, 2**16)}.get(dim, (2**9, 2**15))
 
     @property
     def dag_(self) -> NormingDAG:

@@ -69,8 +69,8 @@ def check_approximation(
     title = title or f"The explicit network for {problem.name}"
     check = check_slope(sizes, table["error"], exponent, tolerance, bound, floor=floor, title=title)
     verdict, reason, notes = check.verdict, check.reason, check.notes
-    if (table["error"] <= floor).all() and bound:
-        verdict, reason = Verdict.SUPPORTED, "The network is exact, to round-off."
+    if table["error"].iloc[-1] <= floor and bound and verdict == Verdict.INCONCLUSIVE:
+        verdict, reason = Verdict.SUPPORTED, "The error has fallen to round-off."
     covered = table[table["N"] >= least]
     broken = [name for name in _LIMITED if (covered[name] > covered[f"{name}_bound"]).any()]
     broken += ["weights"] * bool((table["max_parameter"] > 1).any())

@@ -35,13 +35,24 @@ class Algebra:
         return node
 
     def sum(self, terms: Iterable[tuple[float, Node]], constant: float = 0.0) -> Node:
-        """Return constant + Σ coefficient·node."""
+        """Return constant + Σ coefficient·node.
+
+        An inner sum is opened only if that gathers something. Otherwise it keeps its round-off, so
+        that |u| − u is exactly zero for positive u, and a root of it too.
+        """
+        terms = list(terms)
+        leaves = [leaf for _, node in terms for leaf in _leaves(node)]
+        gathers = len(set(leaves)) < len(leaves)
+        alone = sum(node.number is None for _, node in terms) == 1
         gathered: dict[Node, float] = {}
         for c, node in terms:
-            offset, *inner = node.parameter if node.op == "sum" else (0.0, 1.0)
-            constant += c * offset
-            for b, part in zip(inner, node.args if node.op == "sum" else [node], strict=True):
-                gathered[part] = gathered.get(part, 0.0) + c * b
+            trivial = node.number is not None or _scaled(node)[1] is not node
+            parts = [(c, node)]
+            if node.op == "sum" and (gathers or alone or trivial):
+                offset, parts = _opened(c, node, gathers)
+                constant += offset
+            for b, part in parts:
+                gathered[part] = gathered.get(part, 0.0) + b
         kept = {node: c for node, c in gathered.items() if c}
         if not constant and list(kept.values()) == [1]:
             return next(iter(kept))
@@ -158,6 +169,20 @@ class Algebra:
                     2 / math.sqrt(math.pi), self.apply("exp", self.affine(-1, square))
                 )
         raise ValueError(f"{node.parameter.name} is unknown, and so are its derivatives")
+
+
+def _opened(c: float, node: Node, fully: bool) -> tuple[float, list[tuple[float, Node]]]:
+    """Return the constant and the terms of c times a sum."""
+    constant, terms = c * node.parameter[0], list[tuple[float, Node]]()
+    for b, part in zip(node.parameter[1:], node.args, strict=True):
+        inner = _opened(c * b, part, True) if fully and part.op == "sum" else (0.0, [(c * b, part)])
+        constant += inner[0]
+        terms += inner[1]
+    return constant, terms
+
+
+def _leaves(node: Node) -> list[Node]:
+    return [part for _, part in _opened(1, node, True)[1]] if node.op == "sum" else [node]
 
 
 def _scaled(node: Node) -> tuple[float, Node]:

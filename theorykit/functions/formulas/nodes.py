@@ -117,6 +117,7 @@ def show(root: Node, names: Mapping[Node, str], limit: int = 100) -> str:
     def rule(node: Node, args: list[str]) -> str:
         if node.op == "sum":
             constant, *coefficients = node.parameter
+            args = [bracketed(a, u, "sum") for a, u in zip(node.args, args, strict=True)]
             terms = [
                 {1: u, -1: f"−{u}"}.get(c, f"{short(c)}·{u}")
                 for c, u in zip(coefficients, args, strict=True)
