@@ -80,9 +80,8 @@ def _embedded(kernel: Kernel, grid: Grid) -> Sampler | None:
     variance, padding = float(kernel(0)), 1
     while True:
         halves = [fft.next_fast_len(padding * (k - 1), real=True) for k in shape]
-        if math.prod(halves) << len(shape) > (
-            _MAX_PERIOD if padding == 1 or len(grid) > 4096 else 2**22
-        ):
+        small = padding > 1 and len(grid) <= 4096  # a dense factor is then the cheaper way
+        if math.prod(2 * k for k in halves) > (2**22 if small else _MAX_PERIOD):
             return None
         values = lag_values(kernel, [k + 1 for k in halves], spacing)
         if periodic := _periodic(values, shape, variance):

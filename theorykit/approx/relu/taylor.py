@@ -34,17 +34,12 @@ def taylor_coefficients(func: Function, centres: Floats, degree: int) -> Floats:
     dim = centres.shape[1]
     if not degree:
         return func(centres)[:, None]
-    stencil, step = (
-        multi_indices(degree + 1, dim),
-        min(2.0 ** -(46 // (degree + 2)), 0.5 / (degree + 1)),
-    )
-    steps = np.where(centres > 0.5, -step, step)
-    values = func((centres[:, None] + steps[:, None] * stencil).reshape(-1, dim)).reshape(
-        len(centres), -1
-    )
-    fitted = np.linalg.solve(
-        basis_values(stencil * 1.0, degree + 1, "monomial"), (values - values[:, :1]).T
-    ).T
+    stencil, step = multi_indices(degree + 1, dim), 2.0 ** -(46 // (degree + 2))
+    steps = np.where(centres > 0.5, -1, 1) * min(step, 0.5 / (degree + 1))
+    points = centres[:, None] + steps[:, None] * stencil
+    values = func(points.reshape(-1, dim)).reshape(len(centres), -1)
+    V = basis_values(stencil.astype(float), degree + 1, "monomial")
+    fitted = np.linalg.solve(V, (values - values[:, :1]).T).T
     fitted[:, 0], size = values[:, 0], math.comb(degree + dim, dim)
     return np.asarray(fitted[:, :size] / basis_values(steps, degree, "monomial"))
 
