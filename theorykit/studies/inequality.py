@@ -99,7 +99,8 @@ def check_bound(
         )
     else:
         verdict = Verdict.SUPPORTED
-        reason = f"None of {count} violates it. The closest is {found}."
+        many = f"None of {count} violates it. The closest is {found}."
+        reason = many if len(trials) > 1 else f"It holds: {found}."
 
     table = pd.DataFrame(map(_row, trials))
     spread = margin / abs(worst.bound) if worst.bound else 0.0
