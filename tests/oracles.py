@@ -26,6 +26,16 @@ def vecchia_covariance(parents, weights, variances):
     return S * variances @ S.T
 
 
+def dag_covariance(kernel, points, parents, nugget=0):
+    C = kernel(np.linalg.norm(points[:, None] - points, axis=2)) + nugget * np.eye(len(points))
+    weights, variances = np.zeros(parents.shape), np.empty(len(C))
+    for i, row in enumerate(parents):
+        own = row[row >= 0]
+        weights[i, : len(own)] = w = np.linalg.solve(C[np.ix_(own, own)], C[own, i])
+        variances[i] = C[i, i] - w @ C[own, i]
+    return vecchia_covariance(parents, weights, variances)
+
+
 def posterior(K, train, test, y, noise, constant):
     """Return the log-likelihood, and the universal kriging mean and sd, from a joint covariance."""
     inverse = np.linalg.inv(K[np.ix_(train, train)] + noise * np.eye(len(y)))

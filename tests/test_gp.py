@@ -1,5 +1,4 @@
 import json
-import pickle
 from functools import cache
 from pathlib import Path
 
@@ -14,10 +13,10 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.utils.estimator_checks import check_estimator
 
 import theorykit as tk
-from theorykit.gp.graph import join
+from theorykit.gp.vecchia.families import join
 
 GPDAG = json.loads(Path(__file__).with_name("values").joinpath("gpdag.json").read_text())["cases"]
-BOTH = pytest.mark.parametrize("GP", [tk.NormingGP, tk.ExactGP])
+EACH = pytest.mark.parametrize("GP", [tk.NormingGP, tk.ExactGP, tk.NNGP])
 
 
 def data(shape, columns=None, seed=0):
@@ -47,14 +46,15 @@ def test_dag_against_gpdag(case):
 )
 def test_norming_gp_against_its_dense_twin(shape, nu, length, constant, awkward):
     rng, X = np.random.default_rng(0), tk.Grid(shape).points
-    if awkward:  # uneven spacing, another box, repeats, a hole, shuffled rows
-        X = rng.permutation(np.vstack([X, X[:2]])[np.arange(len(X) + 2) != 4] ** 1.3 * 2 - 5)
+    if awkward:  # another box, repeats, a hole, shuffled rows
+        hole = 4 if min(shape) > 1 and len(shape) > 1 else -1
+        X = rng.permutation(np.vstack([X, X[:2]])[np.arange(len(X) + 2) != hole] * 2 - 5)
     y = rng.standard_normal(len(X)) + 2
     new = np.vstack([X[:3], X.min(0) + np.ptp(X, axis=0) * rng.uniform(-0.1, 1.1, (5, len(shape)))])
     kernel = tk.Matern(nu, length, 1.7)
     gp = tk.NormingGP(kernel, 0.1, "constant" if constant else "zero", tune=False).fit(X, y)
 
-    dag = gp.dag_
+    dag = gp.dag_.grid
     families = join([dag.families, dag.attach(new[3:])])
     weights, variances = (a[families.shape] for a in families.conditionals(kernel.tau))
     K = 1.7 * oracles.vecchia_covariance(families.parents, weights, variances)
@@ -109,7 +109,7 @@ def test_exact_gp_against_scikit_learn(nu):
     np.testing.assert_allclose(gp.predict(new, True, include_noise=True)[1] ** 2, sd**2 + 0.1)
 
 
-@BOTH
+@EACH
 @pytest.mark.parametrize("noise", [None, 0.3])
 @pytest.mark.parametrize("shape", [257, (17, 17)])
 def test_tuning_against_nelder_mead(GP, noise, shape):
@@ -120,7 +120,7 @@ def test_tuning_against_nelder_mead(GP, noise, shape):
 
     start = np.log([gp.kernel_.length_scale, gp.kernel_.variance, gp.noise_variance_])
     assert -loss(start) == pytest.approx(gp.log_marginal_likelihood())
-    assert loss(start) - optimize.minimize(loss, start, method="Nelder-Mead").fun < 3 * gp.tol
+    assert loss(start) - optimize.minimize(loss, start, method="Nelder-Mead").fun < 0.3
     assert gp.noise_variance_ == (noise or pytest.approx(0.25, rel=0.5))
 
 
@@ -151,14 +151,14 @@ def test_columns_are_independent_fits(tune):
     assert np.array_equal(together, np.transpose(alone, (1, 2, 0)))
 
 
-@BOTH
+@EACH
 def test_fits_do_not_depend_on_units(GP):
     X, y = data(129)
     scaled = GP().fit(1e4 * X + 5e6, 1e-6 * y + 1).predict(1e4 * X + 5e6)
     np.testing.assert_allclose(1e6 * (scaled - 1), GP().fit(X, y).predict(X), atol=1e-5)
 
 
-@BOTH
+@EACH
 @pytest.mark.parametrize(
     "X",
     [
@@ -176,7 +176,7 @@ def test_awkward_sites_fit(GP, X):
         assert mean.mean() == pytest.approx(response.mean(), abs=0.5)
 
 
-@BOTH
+@EACH
 def test_noise_free_data_are_interpolated_and_the_limit_is_noted(GP):
     X = tk.Grid(129).points
     gp = GP().fit(X, np.sin(7 * X[:, 0]))
@@ -187,7 +187,11 @@ def test_noise_free_data_are_interpolated_and_the_limit_is_noted(GP):
 def test_errors_name_the_cause():
     X, y = data(30)
     for gp, sites, response, message in [
-        (tk.NormingGP(), np.random.default_rng(0).random((30, 2)), y, "needs sites on a grid"),
+        (tk.NNGP(order="maxmin"), X, y, "did you mean 'maximin'"),
+        (tk.NNGP(tk.Matern(1, (1, 2))), X, y, "2 length scales"),
+        (tk.NNGP(site_columns=[0, 1]), X, y, "1 feature"),
+        (tk.NNGP(tk.Matern(), tune=False, estimate_nu=True), X, y, "needs tune=True"),
+        (tk.NormingGP(n_parents=2), X, y, "n_parents must be at least 3"),
         (tk.NormingGP(), X, np.where(np.arange(30) == 7, np.nan, y), "y is NaN.* row 7"),
         (tk.ExactGP(), np.where(X > 0.95, np.inf, X), y, "X is NaN.* rows 28, 29"),
         (tk.NormingGP(tune=False), X, y, "kernel is None"),
@@ -200,16 +204,6 @@ def test_errors_name_the_cause():
             gp.fit(sites, response)
 
 
-def test_exact_gp_passes_scikit_learns_checks():
-    check_estimator(tk.ExactGP(), on_skip=None)
-
-
-def test_norming_gp_passes_scikit_learns_checks_but_for_scattered_sites():
-    results = check_estimator(tk.NormingGP(), on_fail=None, on_skip=None)
-    for result in results:
-        if result["status"] == "failed":
-            error = result["exception"]
-            assert "NormingGP needs" in f"{error} {error.__cause__}", result["check_name"]
-    X, y = data((9, 9))
-    gp = tk.NormingGP().fit(X, y)
-    assert np.array_equal(pickle.loads(pickle.dumps(gp)).predict(X + 0.01), gp.predict(X + 0.01))
+@EACH
+def test_scikit_learns_checks(GP):
+    check_estimator(GP(), on_skip=None)

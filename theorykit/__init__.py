@@ -48,8 +48,9 @@ if TYPE_CHECKING:
     from theorykit.functions.formulas.norms import holder_norm as holder_norm
     from theorykit.functions.smoothness import check_smoothness as check_smoothness
     from theorykit.gp.exact import ExactGP as ExactGP
+    from theorykit.gp.nngp import NNGP as NNGP
     from theorykit.gp.norming import NormingGP as NormingGP
-    from theorykit.gp.norming_dag import NormingDAG as NormingDAG
+    from theorykit.gp.vecchia.norming_dag import NormingDAG as NormingDAG
     from theorykit.networks.sparse_relu import SparseReLU as SparseReLU
     from theorykit.reporting.pdf import report as report
     from theorykit.studies.inequality import check_bound as check_bound
@@ -84,8 +85,9 @@ _EXPORTS = {
     "functions.formulas.norms": ["holder_norm"],
     "functions.smoothness": ["check_smoothness"],
     "gp.exact": ["ExactGP"],
+    "gp.nngp": ["NNGP"],
     "gp.norming": ["NormingGP"],
-    "gp.norming_dag": ["NormingDAG"],
+    "gp.vecchia.norming_dag": ["NormingDAG"],
     "networks.sparse_relu": ["SparseReLU"],
     "reporting.pdf": ["report"],
     "studies.inequality": ["check_bound"],

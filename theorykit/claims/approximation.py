@@ -16,7 +16,7 @@ from theorykit.claims.bounds import checked_inequality
 from theorykit.evidence.check import Check
 from theorykit.fields.sites import Grid
 from theorykit.functions.formulas.analysis import analyze
-from theorykit.gp.norming_dag import NormingDAG
+from theorykit.gp.vecchia.norming_dag import NormingDAG
 
 
 def norming(seed: int) -> Iterator[Check]:

@@ -33,7 +33,7 @@ def positive(name: str, value: Any, *, or_zero: bool = False, most: float = math
     return number
 
 
-def whole(name: str, value: Any, *, least: int = 1, most: float = math.inf) -> int:
+def whole(name: str, value: Any, *, least: float = 1, most: float = math.inf) -> int:
     """Return ``value`` as an integer between ``least`` and ``most``."""
     if not real(name, value).is_integer():
         raise ValueError(f"{name} must be a whole number, got {value}")
@@ -107,6 +107,18 @@ def points(name: str, values: ArrayLike, dim: int | None = None) -> Floats:
     if array.ndim != 2 or dim not in (None, array.shape[1]):
         raise ValueError(f"{name} must have shape (n, {dim or 'd'}), got {array.shape}")
     return array
+
+
+def split_columns(name: str, chosen: Any, X: Floats) -> tuple[Floats, Floats]:
+    """Return the ``chosen`` columns of X, by default all, and the rest."""
+    width = X.shape[1]
+    columns = range(width) if chosen is None else listed(name, chosen)
+    picked = [whole(f"each of {name}", k, least=-math.inf) for k in columns]
+    if not all(-width <= k < width for k in picked):
+        raise ValueError(f"{name} is {picked}, but X has {width} feature(s), counted from 0")
+    if not picked or len({k % width for k in picked}) < len(picked):
+        raise ValueError(f"{name} must list at least one column, each once, got {picked}")
+    return X.take(picked, axis=1), np.delete(X, picked, axis=1)
 
 
 def vector(name: str, values: Any, n: int) -> Floats:

@@ -24,7 +24,6 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     #: Whether fitting many columns at once is cheaper than fitting each.
     shares_work: ClassVar[bool] = False
-    needs_grid: ClassVar[bool] = False
 
     def default_replicates(self, dim: int) -> int:
         """Return the number of replicates that a default check can afford."""

@@ -35,7 +35,7 @@ def read_covariance(kernel: Any, sites: Any) -> tuple[Kernel, Grid | Floats] | F
     if hasattr(kernel, "diag"):  # scikit-learn's kernels take points, not distances
         _within_limit(len(sites))
         return read_covariance(kernel(sites.points if isinstance(sites, Grid) else sites), None)
-    kernel = as_kernel(kernel)
+    kernel, sites = as_kernel(kernel).isotropic(sites)
     axes = [k > 1 for k in sites.shape] if isinstance(sites, Grid) else np.ptp(sites, axis=0) > 0
     kernel.check_dim(sum(axes))
     return kernel, sites

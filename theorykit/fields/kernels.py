@@ -41,6 +41,10 @@ class Kernel(ABC):
         """Raise if it is no covariance in this many dimensions."""
         return
 
+    def isotropic(self, sites: Any) -> "tuple[Kernel, Any]":
+        """Return a kernel of plain distance, and sites on which it gives the same covariances."""
+        return self, sites
+
     def long_range_part(self, shortest: float) -> Mixture:
         """Return the components longer than ``shortest``, of the kernel as a mixture of Gaussians.
 
@@ -179,6 +183,12 @@ class Sum(Kernel):
         """See `Kernel.check_dim`."""
         self.first.check_dim(dim)
         self.second.check_dim(dim)
+
+    def isotropic(self, sites: Any) -> tuple[Kernel, Any]:
+        """See `Kernel.isotropic`."""
+        if any(part.isotropic(sites)[0] is not part for part in (self.first, self.second)):
+            raise ValueError(f"the terms of a sum must depend on plain distance, got {self!r}")
+        return self, sites
 
     def long_range_part(self, shortest: float) -> Mixture:
         """See `Kernel.long_range_part`."""

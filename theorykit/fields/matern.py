@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -10,6 +11,7 @@ from scipy import special
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.fields.kernels import Kernel, Mixture, gamma_mixture
+from theorykit.fields.sites import Grid, on_sphere
 
 MAX_NU = 1000
 
@@ -22,7 +24,7 @@ _RANGES: dict[str, Callable[[float], float]] = {
 _INVERSE_RANGES = ("slides", "gpdag")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Matern(Kernel):
     """The Matérn covariance variance · 2^(1−ν)/Γ(ν) · z^ν·K_ν(z), z = √(2ν)·r/length_scale.
 
@@ -31,9 +33,12 @@ class Matern(Kernel):
     nu
         Smoothness ν (the slides' α).
     length_scale
-        Li's range ρ. The slides' inverse length is ``tau``.
+        Li's range ρ, or one for each axis. The slides' inverse length is ``tau``.
     variance
         The value at distance zero.
+    metric
+        With ``"lonlat"``, sites are longitudes and latitudes in degrees, and r is the chord through
+        the Earth in kilometres. Distance along the surface would give no covariance for ν > ½.
 
     Examples
     --------
@@ -42,11 +47,24 @@ class Matern(Kernel):
     """
 
     nu: float = 1.5
-    length_scale: float = 1.0
+    length_scale: float | tuple[float, ...] = 1.0
     variance: float = 1.0
+    metric: str = "euclidean"
 
     def __post_init__(self) -> None:
-        self._positive(nu=MAX_NU, length_scale=math.inf, variance=math.inf)
+        self._positive(nu=MAX_NU, variance=math.inf)
+        arguments.one_of("metric", self.metric, ("euclidean", "lonlat"))
+        if np.ndim(self.length_scale) == 0:
+            return self._positive(length_scale=math.inf)
+        scales = arguments.listed("length_scale", self.length_scale)
+        if not scales or self.metric == "lonlat":
+            raise ValueError(f"length_scale must be one number here, got {self.length_scale!r}")
+        vars(self)["length_scale"] = tuple(arguments.positive("length_scale", s) for s in scales)
+        return None
+
+    def __repr__(self) -> str:
+        shown = [item for item in vars(self).items() if item != ("metric", "euclidean")]
+        return f"Matern({', '.join(f'{name}={value!r}' for name, value in shown)})"
 
     @classmethod
     def from_tau(cls, nu: float, tau: float, variance: float = 1.0) -> "Matern":
@@ -78,12 +96,37 @@ class Matern(Kernel):
         """Return the scale parameter that ``source`` needs; see `from_convention`."""
         if arguments.one_of("source", source, [*_RANGES, *_INVERSE_RANGES]) in _INVERSE_RANGES:
             return self.tau
-        return self.length_scale / _RANGES[source](self.nu)
+        return self._length / _RANGES[source](self.nu)
 
     @property
     def tau(self) -> float:
         """The inverse length √(2ν)/length_scale."""
-        return math.sqrt(2 * self.nu) / self.length_scale
+        return math.sqrt(2 * self.nu) / self._length
+
+    @property
+    def taus(self) -> tuple[float, ...]:
+        """The inverse length of each axis, or the only one."""
+        return tuple((math.sqrt(2 * self.nu) / np.atleast_1d(self.length_scale)).tolist())
+
+    @property
+    def _length(self) -> float:
+        if isinstance(self.length_scale, tuple):
+            raise ValueError(f"this needs a kernel with one length scale, got {self!r}")
+        return self.length_scale
+
+    def embed(self, sites: Floats) -> Floats:
+        """Return sites as points of the Euclidean space in which distance is measured."""
+        dim = len(self.length_scale) if isinstance(self.length_scale, tuple) else sites.shape[1]
+        if dim != sites.shape[1]:
+            raise ValueError(f"the kernel has {dim} length scales, the sites {sites.shape[1]} axes")
+        return on_sphere(sites) if self.metric == "lonlat" else sites
+
+    def isotropic(self, sites: Any) -> tuple[Kernel, Any]:
+        """See `Kernel.isotropic`."""
+        if self.metric == "euclidean" and not isinstance(self.length_scale, tuple):
+            return self, sites
+        points = sites.points if isinstance(sites, Grid) else arguments.points("sites", sites)
+        return Matern(self.nu, 1.0, self.variance), self.embed(points) / self.length_scale
 
     def _at(self, r: Floats) -> Floats:
         return self.variance * matern_correlation(self.nu, self.tau * r)

@@ -1,13 +1,16 @@
-"""Sites: regular grids, and repeats."""
+"""Sites: regular grids, repeats, and the sphere."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import cosdg, sindg
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Ints
+
+EARTH_RADIUS = 6371.0088  # kilometres; the mean
 
 
 @dataclass(frozen=True, init=False)
@@ -55,6 +58,21 @@ def distinct_rows(X: Floats) -> tuple[Ints, Ints]:
     kind = np.empty(len(X), dtype=int)
     kind[order] = np.cumsum(fresh) - 1
     return order[fresh], kind
+
+
+def on_sphere(sites: Floats) -> Floats:
+    """Turn longitudes and latitudes in degrees into points in space, in kilometres."""
+    if sites.shape[1] != 2:
+        raise ValueError(f"metric='lonlat' needs longitude and latitude, got {sites.shape[1]} axes")
+    for name, values, limit in zip(("longitude", "latitude"), sites.T, (720, 90), strict=True):
+        if (bad := np.abs(values) > limit).any():
+            raise ValueError(
+                f"{name} {values[bad][0]:g} is outside ±{limit} in {arguments.rows(bad)}; give "
+                "longitude and then latitude, in degrees"
+            )
+    lon, lat = sites[:, 0] % 360, sites[:, 1]
+    unit = np.column_stack([cosdg(lat) * cosdg(lon), cosdg(lat) * sindg(lon), sindg(lat)])
+    return EARTH_RADIUS * unit
 
 
 def bounding_box(points: Floats) -> Floats:

@@ -2,22 +2,41 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.estimator import Estimator
-from theorykit.core.threads import serial_blas, thread_map
+from theorykit.core.threads import serial_blas
 from theorykit.fields.matern import Matern
+from theorykit.gp import scoring
 from theorykit.gp.likelihood import Likelihood, Model, Shape
-from theorykit.gp.tuning import G_RANGE, Atom, Prior, theorem_tau, tune
+from theorykit.gp.posterior import Posterior
+from theorykit.gp.trend import Trend
+from theorykit.gp.tuning import G_RANGE, NU_RANGE, Atom, Prior, theorem_tau, tune
 
 DEFAULT_NU = 2.5
+MAX_DRAWN = 10**9  # values
 _CHUNK = 2**17  # new sites at a time
+
+
+class _Column(NamedTuple):
+    """Where one response's results are."""
+
+    posterior: Posterior
+    j: int
+    prior: Prior
+    converged: bool = True
+
+    @property
+    def mode(self) -> Atom:
+        return self.posterior.modes[self.j]
 
 
 class GaussianProcess(Estimator, ABC):
@@ -26,11 +45,12 @@ class GaussianProcess(Estimator, ABC):
     Parameters
     ----------
     kernel
-        The prior covariance. Its ν is always kept; the default is 2.5.
+        The prior covariance. Its metric is kept, and so is its ν unless ``estimate_nu``; the
+        default is 2.5.
     noise_variance
         Held fixed if given, and otherwise learned.
     mean
-        ``"constant"`` (estimated by generalised least squares) or ``"zero"``.
+        ``"constant"``, ``"zero"`` or ``"linear"`` in the sites, by generalised least squares.
     tune
         How the kernel's scale is set.
 
@@ -41,18 +61,24 @@ class GaussianProcess(Estimator, ABC):
 
         In the last two the variance is the kernel's, or with no kernel that of y, and τ is
         measured against the longest side of the sites' box.
+    estimate_nu, per_axis
+        Whether to learn ν too, and a length scale for each axis. Both need ``tune=True``. A
+        kernel with several length scales implies the second.
+    site_columns
+        The columns of X that are sites; by default all. The others enter the mean linearly.
     beta
         The truth's smoothness. Only for ``tune="theory"``.
     tol
-        The search stops within about this much of the highest log-likelihood.
+        The search stops within about this much of the highest log-likelihood. By default 0.1 on
+        the lattice that responses share, and at most 0.01 with gradients.
 
     Attributes
     ----------
-    kernel_, noise_variance_, mean_
+    kernel_, noise_variance_
         The fitted parameters; under a hyperprior, their posterior mode.
+    mean_, coef_
+        The intercept; and the slopes of the covariates, then of the sites.
     """
-
-    shares_work = True
 
     def __init__(
         self,
@@ -61,41 +87,69 @@ class GaussianProcess(Estimator, ABC):
         mean: str = "constant",
         tune: bool | str = True,
         *,
+        estimate_nu: bool = False,
+        per_axis: bool = False,
+        site_columns: Sequence[int] | None = None,
         beta: float | None = None,
-        tol: float = 0.1,
+        tol: float | None = None,
     ) -> None:
         self.kernel = kernel
         self.noise_variance = noise_variance
         self.mean = mean
         self.tune = tune
+        self.estimate_nu = estimate_nu
+        self.per_axis = per_axis
+        self.site_columns = site_columns
         self.beta = beta
         self.tol = tol
 
     @abstractmethod
-    def _build_model(self, X: Floats, nu: float) -> Model:
-        """Represent the prior correlation at the sites."""
+    def _build_model(self, sites: Floats, stretch: Floats | float) -> Model:
+        """Represent the prior correlation, judging nearness with the axes stretched."""
+
+    def _final_model(self, model: Model, shape: Shape) -> Model:
+        """Return the model to finish on, with the same rows, given estimates under the first."""
+        return model
+
+    def _facts(self, model: Model, shape: Shape) -> dict[str, Any]:
+        """Return further diagnostics."""
+        return {}
 
     def default_replicates(self, dim: int) -> int:
         """Return the number of replicates that a default check can afford."""
         return 40 if dim == 1 else 12
 
     @property
-    def _nu(self) -> float:
-        return DEFAULT_NU if self.kernel is None else self.kernel.nu
+    def _given(self) -> Matern:
+        return self.kernel or Matern(DEFAULT_NU)
+
+    @property
+    def _anisotropic(self) -> bool:
+        return self.per_axis or isinstance(self._given.length_scale, tuple)
+
+    @property
+    def _largest_nu(self) -> float:
+        return max(NU_RANGE[1], self._given.nu)
 
     def check_parameters(self) -> None:
         """Raise if a parameter is invalid."""
         _check_given(self.kernel, self.noise_variance)
-        arguments.one_of("mean", self.mean, ("constant", "zero"))
-        arguments.positive("tol", self.tol)
+        arguments.one_of("mean", self.mean, ("constant", "zero", "linear"))
+        if self.tol is not None:
+            arguments.positive("tol", self.tol)
         if self.tune not in (True, False, "theory", "hyperprior"):
             raise ValueError(
                 f"tune must be True, False, 'theory' or 'hyperprior', got {self.tune!r}"
             )
+        for name in ("estimate_nu", "per_axis"):
+            if arguments.flag(name, getattr(self, name)) and self.tune not in (True,):
+                raise ValueError(f"{name} needs tune=True, got tune={self.tune!r}")
+        if self._anisotropic and (isinstance(self.tune, str) or self._given.metric == "lonlat"):
+            raise ValueError("a length scale for each axis needs tune=True or False, and no lonlat")
         if (self.tune == "theory") != (self.beta is not None):
             raise ValueError("beta and tune='theory' go together: give both or neither")
-        if self.beta is not None and arguments.positive("beta", self.beta) > self._nu:
-            raise ValueError(f"the theorem's τₙ needs beta ≤ nu, got {self.beta} > {self._nu:g}")
+        if self.beta is not None and arguments.positive("beta", self.beta) > (nu := self._given.nu):
+            raise ValueError(f"the theorem's τₙ needs beta ≤ nu, got {self.beta} > {nu:g}")
         if not self.tune and self.kernel is None:
             raise ValueError("tune=False keeps the kernel that you give, but kernel is None")
 
@@ -103,123 +157,218 @@ class GaussianProcess(Estimator, ABC):
         """Say how the tuning depends on the truth's smoothness, if it does."""
         return None if self.beta is None else f"the scale is the theorem's τₙ for β = {self.beta}"
 
+    def _split(self, X: Floats) -> tuple[Floats, Floats]:
+        """Return the sites, in Euclidean space, and the trend's features."""
+        sites, covariates = arguments.split_columns("site_columns", self.site_columns, X)
+        sites = self._given.embed(sites)
+        return sites, np.column_stack([covariates, sites]) if self.mean == "linear" else covariates
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Tune the prior and condition it on ``y``, or on each column of ``y`` separately."""
         X, Y = self._training_data(X, y)
-        self._data = X.copy(), Y
+        sites, features = self._split(X)
         with serial_blas():
-            likelihood = Likelihood(self._build_model(X, self._nu), Y, self.mean == "constant")
-            priors = self._priors(X, likelihood.mean_squares)
-            atoms = tune(likelihood, priors, self.tol)
-            self._condition(likelihood, atoms)
-        self._modes = [max(mixture, key=lambda atom: atom.weight) for mixture in atoms]
-        kernels = [
-            Matern.from_tau(self._nu, a.shape[0], a.variance) if self.tune else self.kernel
-            for a in self._modes
-        ]
-        noises = [self.noise_variance or a.variance * a.shape[1] for a in self._modes]
-        self.kernel_, self.noise_variance_ = self._by_column(kernels), self._by_column(noises)
-        self.mean_ = self._by_column(likelihood.centres + [a.fit.mean for a in self._modes])
-        self.diagnostics_ = self._by_column([
-            {"length_scale": math.sqrt(2 * self._nu) / a.shape[0], "variance": a.variance,
-             "noise_sd": math.sqrt(noise), "note": prior.limit_reached(a.shape)}
-            for a, noise, prior in zip(self._modes, noises, priors, strict=True)
-        ])  # fmt: skip
+            self._trend = Trend(features, self.mean != "zero")
+            self._columns = self._infer(sites, self._trend.basis(features), Y)
+            facts = list(map(self._diagnose, self._columns))
+        modes = [column.mode for column in self._columns]
+        betas = [self._trend.to_features @ c.posterior.beta(c.j, c.mode) for c in self._columns]
+        self.kernel_ = self._by_column(list(map(self._kernel_of, modes)))
+        self.noise_variance_ = self._by_column(list(map(self._noise_of, modes)))
+        self.mean_ = self._by_column(np.array(betas)[:, 0])
+        self.coef_ = self._by_column(np.array(betas)[:, 1:])
+        self.diagnostics_ = self._by_column(facts)
         return self
 
-    def _priors(self, X: Floats, mean_squares: Floats) -> list[Prior]:
-        sides = np.ptp(X, axis=0)
-        n, dim, extent = len(X), max(int((sides > 0).sum()), 1), float(sides.max()) or 1.0
-        tau = None if self.tune or self.kernel is None else self.kernel.tau
+    def _infer(self, sites: Floats, H: Floats, Y: Floats) -> list[_Column]:
+        sides = np.ptp(sites, axis=0)
+        stretch = 1 / np.where(sides > 0, sides, 1) if self._anisotropic else 1.0
+        if self._anisotropic and not self.tune:
+            stretch = np.array(self._given.taus)
+        model = self._build_model(sites, stretch)
+        if not model.on_lattice or self.estimate_nu or self.per_axis or self._anisotropic:
+            return [self._infer_one(sites, H, y[None], model, stretch) for y in Y]
+        likelihood = Likelihood(model, H, Y)
+        priors = [self._prior(sites, square) for square in likelihood.mean_squares.tolist()]
+        posterior = Posterior(likelihood, tune(likelihood, priors, self.tol or 0.1))
+        return [_Column(posterior, j, prior) for j, prior in enumerate(priors)]
+
+    def _infer_one(
+        self, sites: Floats, H: Floats, Y: Floats, model: Model, stretch: Any
+    ) -> _Column:
+        likelihood = Likelihood(model, H, Y)
+        prior = self._prior(sites, float(likelihood.mean_squares[0]))
+        tol = self.tol or min(1e-14 * len(sites) ** 2, 0.01)
+        shape = scoring.approach(likelihood, prior, prior.starts())
+        for _ in range(3 if self._anisotropic else 0):  # neighbours should suit the fitted metric
+            shape = scoring.climb(likelihood, prior, shape, 1)[0].shape
+            if np.ptp(np.log(np.array(shape.tau) / stretch)) < 0.4:
+                break
+            likelihood = Likelihood(self._build_model(sites, stretch := np.array(shape.tau)), H, Y)
+        atom, converged = scoring.climb(likelihood, prior, shape, tol)
+        atoms, final = [[atom]], self._final_model(likelihood.model, atom.shape)
+        changed, likelihood = final is not likelihood.model, likelihood.under(final)
+        if prior.hyperprior:
+            atoms, converged = tune(likelihood, [prior], self.tol or 0.1), True
+        elif changed:
+            tol = self.tol or min(1e-7 * len(sites) ** 1.25, 0.1)
+            atoms[0][0], converged = scoring.climb(likelihood, prior, atom.shape, tol)
+        return _Column(Posterior(likelihood, atoms), 0, prior, converged)
+
+    def _prior(self, sites: Floats, square: float) -> Prior:
+        sides, nu = np.ptp(sites, axis=0), self._given.nu
+        n, dim, extent = len(sites), max(int((sides > 0).sum()), 1), float(sides.max()) or 1.0
+        tau = None if self.tune else self._given.taus
         if self.beta is not None:
-            tau = theorem_tau(n, self._nu, float(self.beta), dim) / extent
-        priors = []
-        for square in mean_squares.tolist():
-            variance = square if self.kernel is None else self.kernel.variance
-            # Start g at a power of two near the noise's share, so that responses still share.
-            share = (self.noise_variance or square / 4) / (square if self.tune else variance)
-            g = 2.0 ** round(math.log2(min(max(share, G_RANGE[0]), G_RANGE[1])))
-            priors.append(
-                Prior(self._nu, dim, n, extent, tau, None if self.tune in (True,) else variance,
-                      self.noise_variance, self.tune == "hyperprior", g)
-            )  # fmt: skip
-        return priors
+            tau = (theorem_tau(n, nu, float(self.beta), dim) / extent,)
+        variance = square if self.kernel is None else self.kernel.variance
+        # Start g at a power of two near the noise's share, so that responses still share.
+        share = (self.noise_variance or square / 4) / (square if self.tune else variance)
+        g = 2.0 ** round(math.log2(min(max(share, G_RANGE[0]), G_RANGE[1])))
+        extents = tuple(np.where(sides > 0, sides, 1).tolist()) if self._anisotropic else (extent,)
+        return Prior(
+            nu, dim, n, extents, tau, None if self.tune in (True,) else variance,
+            self.noise_variance, self.tune == "hyperprior", g,
+            self._largest_nu if self.estimate_nu else None,
+        )  # fmt: skip
 
-    def _condition(self, likelihood: Likelihood, atoms: list[list[Atom]]) -> None:
-        """Solve for the posterior mean, once for each shape that some response uses."""
-        users: dict[Shape, list[tuple[int, Atom]]] = {}
-        for j, mixture in enumerate(atoms):
-            for atom in mixture:
-                users.setdefault(atom.shape, []).append((j, atom))
+    def _kernel_of(self, atom: Atom) -> Matern:
+        if not self.tune:
+            return self._given
+        scales = tuple(math.sqrt(2 * atom.shape.nu) / tau for tau in atom.shape.tau)
+        scale = scales if self._anisotropic else scales[0]
+        return Matern(atom.shape.nu, scale, atom.variance, self._given.metric)
 
-        def solve(shape: Shape) -> tuple[Shape, list[tuple[int, Atom]], Floats]:
-            Z = likelihood.columns(j for j, _ in users[shape])
-            Z[:, 1:] -= [atom.fit.mean for _, atom in users[shape]]
-            return shape, users[shape], likelihood.model.coefficients(*shape, Z)
+    def _noise_of(self, atom: Atom) -> float:
+        return self.noise_variance or atom.variance * atom.shape.g
 
-        worthwhile = likelihood.model.cost > 1e-3
-        self._posteriors = list(thread_map(solve, sorted(users), worthwhile=worthwhile))
-        self._likelihood = likelihood
-        likelihood.fits.clear()
+    def _diagnose(self, column: _Column) -> dict[str, Any]:
+        mode, model = column.mode, column.posterior.model
+        facts = self._facts(model, mode.shape)
+        notes = [
+            column.prior.limit_reached(mode.shape), model.note(mode.shape), facts.pop("note", None),
+            None if column.converged else f"the search stopped after {scoring.MAX_STEPS} steps",
+        ]  # fmt: skip
+        return {
+            **_by_axis("length_scale", self._kernel_of(mode).length_scale),
+            "variance": mode.variance,
+            "noise_sd": math.sqrt(self._noise_of(mode)),
+            **({"nu": mode.shape.nu} if self.estimate_nu else {}),
+            **facts,
+            "note": "; ".join(filter(None, notes)) or None,
+        }
+
+    @property
+    def _posteriors(self) -> list[Posterior]:
+        check_is_fitted(self, "diagnostics_")
+        return list(dict.fromkeys(column.posterior for column in self._columns))
 
     def predict(self, X: ArrayLike, return_std: bool = False, include_noise: bool = False) -> Any:
         """Return the posterior mean at ``X``, and on request its standard deviation.
 
         The deviation is that of the noise-free function, unless ``include_noise``. It includes the
-        uncertainty of a constant mean, and under a hyperprior that of τ.
+        uncertainty of the trend, and under a hyperprior that of τ.
         """
-        X = self._new_points(X)
+        sites, features = self._split(self._new_points(X))
         with serial_blas():
-            chunks = np.array_split(X, len(X) // _CHUNK + 1)
-            mean, variance = np.concatenate([self._moments(x, return_std) for x in chunks], axis=2)
-        mean = self._by_column(mean + self._likelihood.centres[:, None]).T
+            H, count = self._trend.basis(features), len(sites) // _CHUNK + 1
+            chunks = list(zip(*(np.array_split(a, count) for a in (sites, H)), strict=True))
+            mean, variance = np.block([
+                [posterior.moments(*chunk, return_std) for chunk in chunks]
+                for posterior in self._posteriors
+            ])  # fmt: skip
+        mean = self._by_column(mean).T
         if not return_std:
             return mean
         noise = np.reshape(self.noise_variance_, (-1, 1)) * include_noise
         return mean, np.sqrt(self._by_column(variance + noise).T)
 
-    def _moments(self, X: Floats, with_variance: bool) -> Floats:
-        """Return the mean and variance of each response's mixture, by Welford's updates."""
-        predictor = self._likelihood.model.predictor(X)
-        moments = np.zeros((2, len(self._modes), len(X)))
-        (mean, variance), mass = moments, np.zeros(len(self._modes))
-        for (tau, g), users, coefficients in self._posteriors:
-            of_ones, *means = predictor.mean(tau, coefficients).T
-            if with_variance:
-                spread = predictor.variance(tau, g)
-                if self._likelihood.constant_mean:
-                    spread += (1 - of_ones) ** 2 / users[0][1].fit.information
-            for (j, atom), centred in zip(users, means, strict=True):
-                gap = centred + atom.fit.mean - mean[j]
-                mass[j] += atom.weight
-                mean[j] += gap * (atom.weight / mass[j])
-                if with_variance:
-                    between = gap**2 * (1 - atom.weight / mass[j])
-                    variance[j] += atom.weight * (atom.variance * spread + between)
-        return moments
+    def sample_posterior(self, X: ArrayLike, size: int = 1, rng: arguments.Seed = 0) -> Floats:
+        """Draw the noise-free function jointly at ``X``, with shape (size, n) for each response."""
+        X, generator = self._new_points(X), np.random.default_rng(arguments.seed(rng))
+        size = arguments.whole("size", size, most=MAX_DRAWN // (len(X) + self._columns[0].prior.n))
+        sites, features = self._split(X)
+        with serial_blas():
+            H = self._trend.basis(features)
+            draws = [posterior.draws(sites, H, size, generator) for posterior in self._posteriors]
+        return np.asarray(self._by_column(np.concatenate(draws)))
+
+    def sample_prior(self, X: ArrayLike, size: int = 1, rng: arguments.Seed = 0) -> Floats:
+        """Draw the centred prior process on a graph of ``X``, with shape (size, n).
+
+        The kernel is the fitted one, or before a fit the one given.
+        """
+        self.check_parameters()
+        kernel = getattr(self, "kernel_", self.kernel)
+        if not isinstance(kernel, Matern):
+            raise ValueError("sample_prior needs a kernel, or a fit to one response")
+        sites = self._split(arguments.points("X", X))[0]
+        size = arguments.whole("size", size, most=MAX_DRAWN // len(sites))
+        shape, generator = Shape(kernel.nu, kernel.taus, 0.0), arguments.seed(rng)
+        with serial_blas():
+            model = self._build_model(sites, np.array(kernel.taus) if self._anisotropic else 1.0)
+            values = model.prior(shape, sites[:0], size, np.random.default_rng(generator))[0]
+        return math.sqrt(kernel.variance) * values[model.site].T
 
     def log_marginal_likelihood(
         self, kernel: Matern | None = None, noise_variance: float | None = None
     ) -> Any:
-        """Evaluate the log-likelihood of the training data, by default at the fitted parameters.
+        """Evaluate the log-likelihood on the fitted graph, by default at the fitted parameters.
 
-        A constant mean is estimated afresh.
+        The trend is estimated afresh.
         """
         check_is_fitted(self, "diagnostics_")
         _check_given(kernel, noise_variance)
-        likelihood, values = self._likelihood, []
-        if kernel is not None and kernel.nu != likelihood.model.nu:
-            X, Y = self._data
-            likelihood = Likelihood(self._build_model(X, kernel.nu), Y, likelihood.constant_mean)
-        for j, mode in enumerate(self._modes):
-            tau, variance = (
-                (kernel.tau, kernel.variance) if kernel else (mode.shape[0], mode.variance)
-            )
-            g = (noise_variance or mode.variance * mode.shape[1]) / variance
-            values.append((((tau, g), j), variance))
+        if kernel is not None:
+            if kernel.metric != self._given.metric:
+                raise ValueError(f"kernel must have the fitted metric, {self._given.metric!r}")
+            kernel.embed(np.zeros((1, len(self.site_columns or range(self.n_features_in_)))))
+        values = []
+        for column in self._columns:
+            mode, likelihood = column.mode, column.posterior.likelihood
+            variance, fit = kernel.variance if kernel else mode.variance, mode.fit
+            if kernel or noise_variance:
+                g = (noise_variance or self._noise_of(mode)) / variance
+                shape = Shape(kernel.nu, kernel.taus, g) if kernel else mode.shape._replace(g=g)
+                likelihood = likelihood.under(likelihood.model)
+                with serial_blas():
+                    likelihood.evaluate([(shape, column.j)])
+                fit = likelihood.fits[shape, column.j]
+            values.append(fit.log_likelihood(variance))
+        return self._by_column(np.array(values))
+
+    def summary(self) -> Any:
+        """Tabulate each parameter's estimate and standard error, which is zero if it was fixed.
+
+        The errors come from the information at the estimates. They are asymptotic, and on a fixed
+        domain the variance and the length scale are poorly determined apart.
+        """
+        check_is_fitted(self, "diagnostics_")
         with serial_blas():
-            likelihood.evaluate(key for key, _ in values)
-        return self._by_column(np.array([likelihood.fits[k].log_likelihood(v) for k, v in values]))
+            return self._by_column(list(map(self._summarise, self._columns)))
+
+    def _summarise(self, column: _Column) -> pd.DataFrame:
+        mode, kernel, trend = column.mode, self._kernel_of(column.mode), self._trend.to_features
+        covariance = scoring.log_covariance(
+            column.posterior.likelihood, column.j, column.prior, mode
+        )
+        J = np.eye(len(covariance))  # to log variance, log length scales, log noise, log ν
+        J[1:-2, -1], J[-2, 0] = -0.5, 1
+        estimates = {
+            "variance": kernel.variance, **_by_axis("length_scale", kernel.length_scale),
+            "noise_variance": self._noise_of(mode), "nu": kernel.nu,
+        }  # fmt: skip
+        errors = np.sqrt(np.diagonal(J @ covariance @ J.T).clip(0)) * list(estimates.values())
+        names = ["mean", *(f"coef_{k + 1}" for k in range(len(trend) - 1))]
+        estimates |= dict(zip(names, trend @ column.posterior.beta(column.j, mode), strict=True))
+        spread = np.diagonal(trend @ mode.fit.beta_covariance @ trend.T) * mode.variance
+        return pd.DataFrame({"estimate": estimates}).assign(se=[*errors, *np.sqrt(spread.clip(0))])
+
+
+def _by_axis(name: str, value: float | tuple[float, ...]) -> dict[str, float]:
+    if isinstance(value, tuple):
+        return {f"{name}_{h + 1}": entry for h, entry in enumerate(value)}
+    return {name: value}
 
 
 def _check_given(kernel: Matern | None, noise_variance: float | None) -> None:

@@ -1,48 +1,95 @@
 """The Gaussian marginal likelihood, for any model of the prior correlation.
 
-Responses are y = mean + f + noise with covariance s²(C + gI): C is the prior correlation at inverse
-length τ, and g = σ²/s². Repeated sites enter through their means and counts.
+Responses are y = Hβ + f + noise with covariance s²(C + gI): C is the prior correlation, and
+g = σ²/s². Repeated sites enter through their means and counts.
 """
 
+import copy
 import math
-from collections.abc import Iterable
-from typing import NamedTuple, Protocol, TypeAlias
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from theorykit.core.arguments import Floats, Ints
 from theorykit.core.threads import thread_map
 
-#: (τ, g), which is all that a factorisation depends on.
-Shape: TypeAlias = tuple[float, float]
+
+class Shape(NamedTuple):
+    """The parameters that a factorisation depends on: all but s²."""
+
+    nu: float
+    tau: tuple[float, ...]  # one inverse length; or one an axis; or with shares, one a field
+    g: float
+    shares: tuple[float, ...] = ()  # the variance of each field over s², if there are several
+
+    def logs(self) -> Floats:
+        """List the logarithms, in the order of every derivative: τ, shares, g, ν."""
+        return np.log([*self.tau, *self.shares, self.g, self.nu])
+
+    def moved(self, step: Floats) -> "Shape":
+        """Add ``step`` to the logarithms."""
+        *rest, g, nu = (np.exp(step) * [*self.tau, *self.shares, self.g, self.nu]).tolist()
+        return Shape(nu, tuple(rest[: len(self.tau)]), g, tuple(rest[len(self.tau) :]))
+
+
+class Score(NamedTuple):
+    """A model's part of the likelihood, with derivatives in the leading `Shape.logs`."""
+
+    logdet: float  # as in `Model.forms`
+    gram: Floats  # Z′K⁻¹Z
+    d_logdet: Floats  # of log det K
+    d_quadratic: Floats  # of r′K⁻¹r
+    information: Floats  # about log s², and then those
+    empirical: bool = False  # whether that came from the data, and is still to be divided by s²
 
 
 class Predictor(Protocol):
     """A model's posterior at fixed new sites."""
 
-    def mean(self, tau: float, coefficients: Floats) -> Floats:
+    def mean(self, shape: Shape, coefficients: Floats) -> Floats:
         """Return the posterior mean for each column of `Model.coefficients`."""
 
-    def variance(self, tau: float, g: float) -> Floats:
+    def variance(self, shape: Shape) -> Floats:
         """Return the posterior variance, in units of s²."""
 
 
-class Model(Protocol):
+class Model(ABC):
     """A prior correlation C on distinct sites. Z has one row a site; K = C + g/counts."""
 
-    nu: float
     site: Ints  # the row of each observation
     counts: Floats  # observations in each row
     cost: float  # rough seconds for one factorisation
+    on_lattice = False  # whether responses gain more by sharing factorisations than by gradients
 
-    def forms(self, tau: float, g: float, Z: Floats) -> tuple[float, Floats, Floats]:
-        """Return log det(I + C·counts/g), the diagonal of Z′K⁻¹Z, and its first column."""
+    @abstractmethod
+    def forms(self, shape: Shape, Z: Floats, p: int) -> tuple[float, Floats]:
+        """Return log det(I + C·counts/g); and the diagonal of Z′K⁻¹Z above its first p rows."""
 
-    def coefficients(self, tau: float, g: float, Z: Floats) -> Floats:
+    @abstractmethod
+    def coefficients(self, shape: Shape, Z: Floats) -> Floats:
         """Solve for whatever represents the posterior mean of each column."""
 
+    @abstractmethod
     def predictor(self, X: Floats) -> Predictor:
         """Prepare to predict at ``X``."""
+
+    def score(self, shape: Shape, slots: int, Z: Floats, mix: Callable[[Floats], Floats]) -> Score:
+        """Take ``slots`` derivatives, for the residual r = Z·mix(Z′K⁻¹Z)."""
+        raise NotImplementedError("this approximation has no gradients or standard errors")
+
+    def prior(self, shape: Shape, X: Floats, size: int, rng: Any) -> tuple[Floats, Floats]:
+        """Draw the process jointly at the rows and at ``X``, with a column a draw."""
+        raise NotImplementedError("this approximation has no joint draws")
+
+    def sample(self) -> Self:
+        """Return a cheap estimate of this model, to start a search on."""
+        return self
+
+    def note(self, shape: Shape) -> str | None:
+        """Describe any numerical repair."""
+        return None
 
 
 class Fit(NamedTuple):
@@ -50,9 +97,9 @@ class Fit(NamedTuple):
 
     n: int
     logdet: float  # of C + gI
-    quadratic: float  # r′(C + gI)⁻¹r, for the residual r from the mean
-    mean: float  # by generalised least squares, less the sample mean
-    information: float  # 1′(C + gI)⁻¹1
+    quadratic: float  # r′(C + gI)⁻¹r, for the residual r from the trend
+    beta: Floats  # by generalised least squares, less the ordinary fit
+    beta_covariance: Floats  # in units of s²
 
     def log_likelihood(self, variance: float) -> float:
         """Return the log density when s² is ``variance``."""
@@ -61,44 +108,80 @@ class Fit(NamedTuple):
 
 
 class Likelihood:
-    """The likelihoods of several responses (the rows of ``Y``) under one model, remembered."""
+    """The likelihoods of several responses (the rows of ``Y``) under one model, remembered.
 
-    def __init__(self, model: Model, Y: Floats, constant_mean: bool) -> None:
-        self.model, self.constant_mean, self.n = model, constant_mean, Y.shape[1]
-        self.centres = Y.mean(axis=1) * constant_mean
-        Y = Y - self.centres[:, None]
-        self.mean_squares = np.maximum((Y**2).mean(axis=1), 1e-200)
+    The trend's basis ``H`` has orthogonal columns of mean square one.
+    """
+
+    def __init__(self, model: Model, H: Floats, Y: Floats) -> None:
+        self.model, (self.n, self.p) = model, H.shape
+        self.centres = np.array([y @ H / self.n for y in Y])
+        columns = [*H.T, *(y - H @ c for y, c in zip(Y, self.centres, strict=True))]
+        self.mean_squares = np.array([max(y @ y / self.n, 1e-200) for y in columns[self.p :]])
         counts = np.maximum(model.counts, 1)
-        means = [np.bincount(model.site, y, len(counts)) / counts for y in Y]
-        self._within = [((y - z[model.site]) ** 2).sum() for y, z in zip(Y, means, strict=True)]
-        self._Z = np.column_stack([np.ones(len(counts)), *means])
+        means = [np.bincount(model.site, y, len(counts)) / counts for y in columns]
+        self._Z, self.repeats = np.column_stack(means), self.n - np.count_nonzero(model.counts)
+        self._within = np.zeros((len(Y), self.p + 1, self.p + 1))
+        if self.repeats:
+            spreads = [y - z[model.site] for y, z in zip(columns, means, strict=True)]
+            for within, spread in zip(self._within, spreads[self.p :], strict=True):
+                within[:] = (A := np.array([*spreads[: self.p], spread])) @ A.T
         self.fits: dict[tuple[Shape, int], Fit] = {}
 
+    def under(self, model: Model) -> "Likelihood":
+        """Return the likelihood under another model with the same rows."""
+        other = copy.copy(self)
+        other.model, other.fits = model, {}
+        return other
+
     def columns(self, responses: Iterable[int]) -> Floats:
-        """Return a column of ones, then the site means of these responses."""
-        return self._Z.take([0, *(j + 1 for j in responses)], axis=1)
+        """Return the site means of the trend's basis, then of these responses."""
+        return self._Z.take([*range(self.p), *(j + self.p for j in responses)], axis=1)
 
     def evaluate(self, requests: Iterable[tuple[Shape, int]]) -> None:
         """Add these to `fits`, with one factorisation for each distinct shape."""
         wanted: dict[Shape, list[int]] = {}
         for shape, j in sorted(set(requests).difference(self.fits)):
             wanted.setdefault(shape, []).append(j)
-        shapes = list(wanted)
+        shapes, p = list(wanted), self.p
         results = thread_map(
-            lambda shape: self.model.forms(*shape, self.columns(wanted[shape])),
+            lambda shape: self.model.forms(shape, self.columns(wanted[shape]), p),
             shapes,
             worthwhile=self.model.cost * len(shapes) > 2e-3,
         )
-        for (tau, g), (logdet, squares, crosses) in zip(shapes, results, strict=True):
-            (information, *squares), crosses = squares.tolist(), crosses[1:].tolist()
-            for j, square, cross in zip(wanted[tau, g], squares, crosses, strict=True):
-                mean = cross / information if self.constant_mean else 0.0
-                quadratic = square - mean * cross + self._within[j] / g
-                round_off = 1e-16 * self.n * self.mean_squares[j]
-                self.fits[(tau, g), j] = Fit(
-                    self.n,
-                    logdet + self.n * math.log(g),
-                    max(quadratic, round_off),
-                    mean,
-                    information,
-                )
+        for shape, (logdet, products) in zip(shapes, results, strict=True):
+            covariance = np.linalg.inv(products[1:, :p] + self._within[0, :p, :p] / shape.g)
+            for j, column in zip(wanted[shape], products.T[p:], strict=True):
+                self.fits[shape, j] = self._fit(shape, j, logdet, covariance, column[1:], column[0])
+
+    def _fit(
+        self, shape: Shape, j: int, logdet: float, covariance: Floats, cross: Floats, square: float
+    ) -> Fit:
+        within = self._within[j, -1] / shape.g
+        beta = covariance @ (cross := cross + within[:-1])
+        quadratic = max(square + within[-1] - beta @ cross, 1e-16 * self.n * self.mean_squares[j])
+        return Fit(self.n, logdet + self.n * math.log(shape.g), float(quadratic), beta, covariance)
+
+    def score(
+        self, shape: Shape, j: int, with_nu: bool, amplitude: Callable[[Shape, Fit], float]
+    ) -> tuple[Fit, Floats, Floats]:
+        """Return the fit, and the gradient and information in log s² and `Shape.logs`."""
+        size, within = len(shape.logs()), self._within[j] / shape.g
+
+        def solve(gram: Floats, logdet: float = 0) -> Fit:
+            covariance = np.linalg.inv((gram + within)[:-1, :-1])
+            return self._fit(shape, j, logdet, covariance, gram[-1, :-1], gram[-1, -1])
+
+        slots = size - (not with_nu)
+        score = self.model.score(
+            shape, slots, self.columns([j]), lambda gram: np.append(-solve(gram).beta, 1)
+        )
+        fit = solve(score.gram, score.logdet)
+        variance, c = amplitude(shape, fit), np.append(-fit.beta, 1)
+        gradient, information = np.zeros(size + 1), np.zeros((size + 1, size + 1))
+        gradient[0] = (fit.quadratic / variance - self.n) / 2
+        gradient[1 : slots + 1] = -(score.d_logdet + score.d_quadratic / variance) / 2
+        gradient[-2] += (c @ within @ c / variance - self.repeats) / 2
+        information[: slots + 1, : slots + 1] = score.information / variance**score.empirical
+        information[np.ix_([0, -2], [0, -2])] += self.repeats / 2
+        return fit, gradient, information

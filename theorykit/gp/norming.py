@@ -1,24 +1,35 @@
 """The Vecchia process on the layered norming DAG."""
 
-import numpy as np
+import math
+from collections.abc import Sequence
+from typing import Any
 
 from theorykit.core.arguments import Floats
-from theorykit.gp._fronts import column_products
+from theorykit.fields.matern import Matern
 from theorykit.gp.base import GaussianProcess
-from theorykit.gp.elimination import Elimination
-from theorykit.gp.graph import join
-from theorykit.gp.norming_dag import NormingDAG
+from theorykit.gp.likelihood import Model, Shape
+from theorykit.gp.vecchia.grid import GridModel
+from theorykit.gp.vecchia.latent import LatentModel
+from theorykit.gp.vecchia.norming_dag import NormingDAG
+from theorykit.gp.vecchia.response import ResponseModel
 
 
 class NormingGP(GaussianProcess):
-    """Regression with the slides' Vecchia prior, on a grid in one to three dimensions.
+    """Regression with the slides' Vecchia prior, on any sites.
 
-    Each site is conditioned on a norming set of binom(⌈ν⌉ − 1 + d, d) sites in coarser layers. The
-    grid may have any size, box, spacing and row order, repeated sites, and up to half its sites
-    missing. Takes the parameters of `GaussianProcess`.
+    Each site is conditioned on a norming set in coarser layers. Takes the parameters of
+    `GaussianProcess`; an estimated ν stays at or below the kernel's ⌈ν⌉, for which those sets are
+    norming.
+
+    Parameters
+    ----------
+    n_parents
+        By default binom(⌈ν⌉ − 1 + d, d), which is enough for the minimax rate. More bring the
+        process nearer the Matérn, and predict better on real data.
 
     Examples
     --------
+    >>> import numpy as np
     >>> X = np.linspace(0, 1, 1025)[:, None]
     >>> y = np.sin(6 * X[:, 0]) + 0.1 * np.random.default_rng(0).standard_normal(1025)
     >>> gp = NormingGP().fit(X, y)
@@ -27,92 +38,40 @@ class NormingGP(GaussianProcess):
     True
     """
 
-    needs_grid = True
+    shares_work = True
+
+    def __init__(
+        self, kernel: Matern | None = None, noise_variance: float | None = None,
+        mean: str = "constant", tune: bool | str = True, *, n_parents: int | None = None,
+        estimate_nu: bool = False, per_axis: bool = False,
+        site_columns: Sequence[int] | None = None, beta: float | None = None,
+        tol: float | None = None,
+    ) -> None:  # fmt: skip
+        super().__init__(
+            kernel, noise_variance, mean, tune, estimate_nu=estimate_nu, per_axis=per_axis,
+            site_columns=site_columns, beta=beta, tol=tol,
+        )  # fmt: skip
+        self.n_parents = n_parents
 
     def default_range(self, dim: int) -> tuple[int, int]:
         """Return the smallest and largest n that a default check uses."""
-        return {1: (2**7, 2**14), 2: (2**8, 2**16)}.get(dim, (2**9, 2**15))
+        ranges = {1: (2**7, 2**14), 2: (2**8, 2**16), 3: (2**9, 2**15)}
+        return ranges.get(dim, (2**8, 2**12))
 
     @property
-    def dag_(self) -> NormingDAG:
-        """The fitted graph."""
-        model = self._likelihood.model
-        assert isinstance(model, NormingModel)
-        return model.dag
+    def dag_(self) -> Any:
+        """The fitted `NormingDAG`; for a 2-D y, that of its first column."""
+        return vars(self._posteriors[0].model)["graph"]
 
-    def _build_model(self, X: Floats, nu: float) -> "NormingModel":
-        return NormingModel(X, nu)
+    @property
+    def _largest_nu(self) -> float:
+        return math.ceil(self._given.nu)
 
+    def _build_model(self, sites: Floats, stretch: Floats | float) -> Model:
+        plain = not (self.estimate_nu or self._anisotropic)
+        dag = NormingDAG(sites, self._given.nu, self.n_parents, stretch=stretch, use_grid=plain)
+        return GridModel(dag) if dag.grid else ResponseModel(dag)
 
-class NormingModel:
-    """The Vecchia correlation at the nodes of the DAG, with rows in the order of elimination."""
-
-    def __init__(self, X: Floats, nu: float) -> None:
-        self.nu, self.dag = nu, NormingDAG(X, nu)
-        self.elimination = Elimination(self.dag.families, self.dag.cells())
-        self.site = self.elimination.position[self.dag.nodes_at(X)]
-        self.counts = np.bincount(self.site, minlength=len(self.dag.points)).astype(float)
-        self.cost = 1e-8 * self.elimination.entries
-        self._conditionals: dict[float, tuple[Floats, Floats]] = {}
-
-    def _system(
-        self, tau: float, g: float, Z: Floats
-    ) -> tuple[tuple[Floats, Floats], Floats, Floats]:
-        if tau not in self._conditionals:
-            self._conditionals[tau] = self.dag.families.conditionals(tau)
-        return self._conditionals[tau], self.counts / g, Z * (self.counts / g)[:, None]
-
-    def forms(self, tau: float, g: float, Z: Floats) -> tuple[float, Floats, Floats]:
-        """See `Model.forms`. With P = counts/g, K⁻¹ = P − PΣP."""
-        conditionals, precision, B = self._system(tau, g, Z)
-        total = column_products(B, Z)
-        logdet = self.elimination.whiten(conditionals, precision, B)
-        squares, crosses = total - column_products(B, B)
-        return logdet, squares, crosses
-
-    def coefficients(self, tau: float, g: float, Z: Floats) -> Floats:
-        """Return the posterior means at the nodes."""
-        return self.elimination.means(*self._system(tau, g, Z))
-
-    def predictor(self, X: Floats) -> "NormingPredictor":
-        """See `Model.predictor`."""
-        return NormingPredictor(self, X)
-
-
-class NormingPredictor:
-    """New sites: nodes of the graph where they lie on the grid, and otherwise new leaves."""
-
-    def __init__(self, model: NormingModel, X: Floats) -> None:
-        self.model, self.nodes = model, model.dag.nodes_at(X)
-        self.off_grid = self.nodes < 0
-        self.leaves = model.dag.attach(X[self.off_grid]) if self.off_grid.any() else None
-        self._tau = np.nan
-
-    def _kriging(self, tau: float) -> tuple[Floats, Floats]:
-        if tau != self._tau and self.leaves:  # shapes arrive sorted by τ
-            self._tau, self._solved = tau, self.leaves.conditionals(tau, 1e-8, floor=1e-8)
-        return self._solved
-
-    def mean(self, tau: float, coefficients: Floats) -> Floats:
-        """See `Predictor.mean`."""
-        position = self.model.elimination.position
-        means = coefficients[position[self.nodes]]
-        if self.leaves:
-            weights = self._kriging(tau)[0][self.leaves.shape]
-            terms = zip(weights.T, position[self.leaves.parents].T, strict=True)
-            means[self.off_grid] = sum(w[:, None] * coefficients[rows] for w, rows in terms)
-        return means
-
-    def variance(self, tau: float, g: float) -> Floats:
-        """See `Predictor.variance`."""
-        model, dag, nodes = self.model, self.model.dag, self.nodes.copy()
-        families, cells, n = dag.families, dag.cells(), len(dag.points)
-        if self.leaves:
-            families = join([families, self.leaves])
-            cells = np.append(cells, cells[self.leaves.parents[:, 0]])
-            nodes[self.off_grid] = np.arange(n, len(cells))
-        elimination = Elimination(families, cells)
-        precision = np.zeros(len(cells))
-        precision[elimination.position[:n]] = model.counts[model.elimination.position] / g
-        variances = elimination.variances(families.conditionals(tau, 1e-8, floor=1e-8), precision)
-        return variances[elimination.position[nodes]]
+    def _final_model(self, model: Model, shape: Shape) -> Model:
+        assert isinstance(model, ResponseModel)
+        return LatentModel(model.graph)

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from theorykit.core.arguments import Floats
 from theorykit.gp.likelihood import Fit, Likelihood, Shape
 from theorykit.gp.search import Point, Search, climb, spread
 
 G_RANGE = (1e-10, 1e4)  # noise variance over prior variance
+NU_RANGE = (0.1, 5.0)
 
 
 class Atom(NamedTuple):
@@ -44,17 +46,19 @@ class Prior:
     nu: float
     dim: int
     n: int
-    extent: float  # the longest side of the sites' box
-    tau: float | None
+    extents: tuple[float, ...]  # for each τ, the side of the sites' box that it is measured against
+    tau: tuple[float, ...] | None
     variance: float | None
     noise: float | None
     hyperprior: bool
     g_start: float = 0.25
+    largest_nu: float | None = None  # if ν is learned
+    fields: int = 0  # if there are several, each with a τ and a variance, and s² is the noise's
 
     @property
     def tau_range(self) -> tuple[float, float]:
         """From a length scale of 128 extents to one far below the spacing."""
-        root = math.sqrt(2 * self.nu) / self.extent
+        root = math.sqrt(2 * self.nu) / self.extents[0]
         return root / 128, root * 16 * self.n ** (1 / self.dim)
 
     @property
@@ -62,23 +66,47 @@ class Prior:
         return 0 if self.variance or self.tau else min(2 * self.nu, 8)
 
     def shape(self, point: Point) -> Shape:
-        """Return (τ, g) at a point of the lattice."""
+        """Return the shape at a point of the lattice."""
         t, u = point
         low, high = self.tau_range
-        tau = self.tau or min(max(low * 2 ** (10 + t), low), high)  # length scale extent/8 at t = 0
+        tau = self.tau or (min(max(low * 2 ** (10 + t), low), high),)  # extent/8 at t = 0
         if self.variance and self.noise:
-            return tau, self.noise / self.variance
-        return tau, min(max(self.g_start * 2 ** (self._ridge * t - u), G_RANGE[0]), G_RANGE[1])
+            return Shape(self.nu, tau, self.noise / self.variance)
+        g = self.g_start * 2 ** (self._ridge * t - u)
+        return Shape(self.nu, tau, min(max(g, G_RANGE[0]), G_RANGE[1]))
+
+    def starts(self) -> list[Shape]:
+        """Return a few shapes, of widely different scales, for a search with gradients."""
+        shapes = [self.shape((t, self._ridge * t + u)) for t in (-2, 0, 2, 4, 6) for u in (0, 5)]
+        if not self.tau:
+            ratios = self.extents[0] / np.array(self.extents)
+            shapes = [s._replace(tau=tuple((s.tau[0] * ratios).tolist())) for s in shapes]
+        if self.fields:
+            shapes = [
+                s._replace(g=1.0, shares=(1 / s.g / self.fields,) * self.fields) for s in shapes
+            ]
+        return list(dict.fromkeys(shapes))
+
+    def limits(self, shape: Shape) -> tuple[Floats, Floats]:
+        """Return the least and greatest `Shape.logs`; they are equal for what is fixed."""
+        ranges = [[tau * self.extents[0] / e for tau in self.tau_range] for e in self.extents]
+        ranges += [[1e-6, 1e8]] * self.fields + [list(G_RANGE), [NU_RANGE[0], self.largest_nu or 1]]
+        fixed = [
+            *[bool(self.tau)] * len(shape.tau), *[False] * self.fields,
+            bool(self.fields or (self.variance and self.noise)), not self.largest_nu,
+        ]  # fmt: skip
+        low, high = np.where(fixed, shape.logs(), np.log(ranges).T)
+        return low, high
 
     def amplitude(self, shape: Shape, fit: Fit) -> float:
         """Return s²: as fixed, as the fixed noise implies, or the most likely."""
-        return self.variance or (self.noise / shape[1] if self.noise else fit.quadratic / fit.n)
+        return self.variance or (self.noise / shape.g if self.noise else fit.quadratic / fit.n)
 
     def score(self, shape: Shape, fit: Fit) -> float:
         """Return the log-likelihood, plus the log hyperprior of log τ if there is one."""
         score = fit.log_likelihood(self.amplitude(shape, fit))
         if self.hyperprior:  # −½(nτ^(2ν))^(d/(2ν + d)): the small-ball term; GPDAG's in d = 1
-            log_size = math.log(self.n) + 2 * self.nu * math.log(shape[0] * self.extent)
+            log_size = math.log(self.n) + 2 * self.nu * math.log(shape.tau[0] * self.extents[0])
             score -= math.exp(log_size * self.dim / (2 * self.nu + self.dim)) / 2
         return score
 
@@ -92,11 +120,14 @@ class Prior:
 
     def limit_reached(self, shape: Shape) -> str | None:
         """Say which learned parameter ended on the edge of its range."""
-        if not self.tau and shape[0] in self.tau_range:
-            side = "upper" if shape[0] == self.tau_range[0] else "lower"
-            return f"the length scale reached its {side} limit"
-        if not (self.variance and self.noise) and shape[1] in G_RANGE:
-            return f"the ratio of noise to prior variance reached its limit of {shape[1]:g}"
+        low, high = self.limits(shape)
+        names = [*["a length scale"] * len(shape.tau), *["a variance"] * self.fields, "", "nu"]
+        for k, (name, value) in enumerate(zip(names, shape.logs(), strict=True)):
+            if low[k] < high[k] and min(value - low[k], high[k] - value) < 1e-6:
+                if not name:
+                    return f"the ratio of noise to prior variance reached its limit of {shape.g:g}"
+                upper = (value - low[k] > 1e-6) == (k >= len(shape.tau))
+                return f"{name} reached its {'upper' if upper else 'lower'} limit"
         return None
 
 

@@ -48,15 +48,9 @@ class Plan:
             sizes = sorted({arguments.whole("each size", n, least=2, most=MAX_SIZE) for n in sizes})
         probe = learner_for(estimator, sizes[0] if sizes else _OUTSIDE_RANGE[0])
         ours = probe.ours
-        needs_grid = ours is not None and ours.needs_grid
         if design is None:
-            design = "grid" if needs_grid or dim <= 2 else "random"
+            design = "grid" if dim <= 2 else "random"
         arguments.one_of("design", design, ("grid", "random"))
-        if needs_grid and dim > (3 if design == "grid" else 1):
-            raise ValueError(
-                f"{probe.name} needs a grid in at most 3 dimensions, got a {design} design in "
-                f"{dim}; use ExactGP or SparseReLU"
-            )
         if sizes is None:
             sizes = _default_sizes(
                 *(ours.default_range(dim) if ours else _OUTSIDE_RANGE), design, dim

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from theorykit.core import arguments
+from theorykit.core.estimator import Estimator
 from theorykit.core.files import read_text
 from theorykit.fields.kernels import Cauchy, FractionalGaussianNoise, SquaredExponential
 from theorykit.fields.matern import Matern
@@ -19,6 +20,7 @@ MAX_BYTES = 100_000
 
 ESTIMATORS = {
     "norming-gp": "theorykit.gp.norming.NormingGP",
+    "nngp": "theorykit.gp.nngp.NNGP",
     "exact-gp": "theorykit.gp.exact.ExactGP",
     "sparse-relu": "theorykit.networks.sparse_relu.SparseReLU",
     "linear": "sklearn.linear_model.LinearRegression",
@@ -117,7 +119,7 @@ def _estimator(value: Any) -> Any:
     estimator = getattr(import_module(module), kind)()
     parameters = _table("[estimator]", value, ("name", *estimator.get_params()))
     del parameters["name"]
-    if name.endswith("-gp") and "kernel" in parameters:
+    if isinstance(estimator, Estimator) and "kernel" in parameters:
         kernel = _table("kernel", parameters["kernel"], ("nu", "length_scale", "variance"))
         parameters["kernel"] = Matern(**kernel)
     return estimator.set_params(**parameters)

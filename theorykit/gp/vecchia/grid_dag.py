@@ -9,16 +9,11 @@ leftovers form one last layer.
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from theorykit.approx.polynomials import multi_indices
-from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Ints
-from theorykit.fields.matern import Matern
 from theorykit.fields.sites import distinct_rows
-from theorykit.gp.graph import Families, join
-
-MAX_PARENTS = 64
+from theorykit.gp.vecchia.families import Families, join
 
 
 class _Axis:
@@ -29,10 +24,8 @@ class _Axis:
         self.unit = float(np.ptp(coordinates) / (count - 1)) if count > 1 else 1.0
         self.ticks = (coordinates - coordinates[0]) / self.unit
         self.slack = min(1e-9 + 1e-15 * np.abs(coordinates).max() / self.unit, 1e-3)
-        if np.abs(self.ticks - np.arange(count)).max() <= self.slack:
-            self.ticks = np.arange(count, dtype=float)
-        else:
-            self.unit, self.ticks, self.slack = 1.0, coordinates - coordinates[0], 0.0
+        self.even = np.abs(self.ticks - np.arange(count)).max() <= self.slack
+        self.ticks = np.arange(count, dtype=float)
         self.last_layer = max(count - 2, 0).bit_length()
 
     def layer(self, j: int) -> Ints:
@@ -56,41 +49,25 @@ class _Axis:
         return np.asarray(among[np.take_along_axis(window, order[:, :count], axis=1)])
 
 
-class NormingDAG:
-    """The layered norming DAG on the grid that ``sites`` lie on, for a Matérn of smoothness ``nu``.
+def on_grid(sites: Floats) -> bool:
+    """Tell whether the sites fill over half of an evenly spaced grid, in up to three axes."""
+    axes = [_Axis(np.unique(column)) for column in sites.T]
+    counts = [len(axis.ticks) for axis in axes]
+    small = len(axes) <= 32 and sum(count > 1 for count in counts) <= 3
+    if not (small and math.prod(counts) < 2 * len(sites) and all(axis.even for axis in axes)):
+        return False
+    index = tuple(np.rint(a.locate(x)).astype(int) for a, x in zip(axes, sites.T, strict=True))
+    return bool(
+        2 * np.count_nonzero(np.bincount(np.ravel_multi_index(index, counts))) > math.prod(counts)
+    )
 
-    Attributes
-    ----------
-    points
-        The nodes, layer by layer, of shape (n, d).
-    layers
-        The layer of each node.
-    parents
-        One row of node numbers for each node, padded with −1.
 
-    Examples
-    --------
-    >>> dag = NormingDAG(np.linspace(0, 1, 5), nu=1.5)
-    >>> dag.points[:, 0], dag.parents[3]
-    (array([0.  , 1.  , 0.5 , 0.25, 0.75]), array([0, 2]))
-    """
+class GridDAG:
+    """The nodes, layers and families of the grid that ``sites`` lie on. Holes are nodes too."""
 
-    def __init__(self, sites: ArrayLike, nu: float) -> None:
-        sites = arguments.points("sites", sites)
-        self.nu, dim = arguments.positive("nu", nu), sites.shape[1]
-        self._axes = [_Axis(np.unique(column)) for column in sites.T]
+    def __init__(self, sites: Floats, nu: float) -> None:
+        self.nu, self._axes = nu, [_Axis(np.unique(column)) for column in sites.T]
         shape = tuple(len(axis.ticks) for axis in self._axes)
-        if math.prod(shape) > max(2 * len(sites), 64):
-            raise ValueError(
-                f"NormingGP needs sites on a grid, but these {len(sites)} sites have "
-                f"{' × '.join(map(str, shape))} distinct coordinates; use a grid design, or ExactGP"
-            )
-        if dim > 32 or sum(count > 1 for count in shape) > 3:
-            raise ValueError(f"NormingGP needs a grid in 1, 2 or 3 dimensions, got {dim}")
-        if max(math.prod(min(k, math.ceil(nu) - 1) for k in shape), self._corner()) > MAX_PARENTS:
-            raise ValueError(
-                f"nu={nu:g} needs over {MAX_PARENTS} parents a site here; lower it, or use ExactGP"
-            )
         self._node = np.full(shape, -1)
         layers, families, count = [], [], 0
         for j in range(max(axis.last_layer for axis in self._axes) + 1):
@@ -103,15 +80,10 @@ class NormingDAG:
             families.append(self._families(ticks, new, j - 1))
         self._index = np.concatenate(layers)
         self.families = join(families)
-        self.parents = self.families.parents
         self.layers = np.repeat(np.arange(len(layers)), list(map(len, layers)))
         self.points = np.column_stack(
             [axis.coordinates[i] for axis, i in zip(self._axes, self._index.T, strict=True)]
         )
-
-    def _corner(self) -> int:
-        dim = sum(len(axis.ticks) > 1 for axis in self._axes)
-        return math.comb(math.ceil(self.nu) - 1 + dim, dim)
 
     def _families(self, ticks: list[Floats], index: tuple[Ints, ...], j: int) -> Families:
         """Find parents in Gⱼ for the children at ``ticks[h][index[h]]`` on each axis h."""
@@ -139,21 +111,6 @@ class NormingDAG:
         parents = self._node[tuple(lists[h][index[h]][:, corner[:, h]] for h in range(dim))]
         offsets = np.stack([gaps[h][index[h][example]][:, corner[:, h]] for h in range(dim)], -1)
         return Families(parents, kind, [offsets], self.nu)
-
-    def conditionals(self, kernel: Matern) -> tuple[Floats, Floats]:
-        """Return each node's kriging weights on its parents, and its conditional variance."""
-        if kernel.nu != self.nu:
-            raise ValueError(f"the graph was built for nu={self.nu:g}, got nu={kernel.nu:g}")
-        weights, variances = self.families.conditionals(kernel.tau)
-        return weights[self.families.shape], kernel.variance * variances[self.families.shape]
-
-    def norming_constants(self) -> Floats:
-        """Estimate each node's, as `parent_norming_constants` does, for degree ⌈ν⌉ − 1."""
-        from theorykit.approx.norming import parent_norming_constants
-
-        varying = np.ptp(self.points, axis=0) > 0
-        points = self.points[:, varying] if varying.any() else self.points
-        return parent_norming_constants(points, self.parents, math.ceil(self.nu) - 1)
 
     def attach(self, X: Floats) -> Families:
         """Give new sites their parents on the whole grid."""

@@ -1,4 +1,4 @@
-"""Compiled multifrontal elimination on a DAG; see `theorykit.gp.elimination`.
+"""Compiled multifrontal elimination on a DAG; see `theorykit.gp.vecchia.elimination`.
 
 Nodes are numbered in the order of elimination. Front f eliminates the nodes ``first[f]`` to
 ``first[f + 1]``, and is a dense matrix over those and its border ``border[edge[f] : edge[f + 1]]``.
@@ -13,7 +13,8 @@ from theorykit.core.arguments import Floats, Ints
 from theorykit.core.jit import Pointer, at, jit
 from theorykit.core.matmul import MINUS, ROWS, multiply
 
-_PANEL = 64  # pivot rows applied at a time; they stay in cache
+_PANEL = 64  # pivot rows applied at a time
+_STRIP = 512  # and columns, so that they stay in cache
 
 
 class Fronts(NamedTuple):
@@ -24,81 +25,10 @@ class Fronts(NamedTuple):
     border: Ints
     lifted: Ints  # where each border node stands in the front above
     above: Ints  # the front that takes each front's remainder, or −1
-    parents: Ints  # where each node's parents stand in its own front, padded with −1
-    shape: Ints  # each node's row in the tables of weights and variances
-
-
-@jit
-def spans(parents: Ints, cells: Ints) -> tuple[Ints, Ints]:
-    """Return the lowest and highest cell among each node and its descendants."""
-    low, high = cells.copy(), cells.copy()
-    for i in range(len(cells) - 1, -1, -1):
-        for k in range(parents.shape[1]):
-            p = parents[i, k]
-            if p >= 0:
-                low[p], high[p] = min(low[p], low[i]), max(high[p], high[i])
-    return low, high
-
-
-@jit
-def link(parents: Ints, first: Ints, low: Ints, border: Ints, lifted: Ints, edge: Ints,
-         above: Ints, local: Ints) -> bool:  # fmt: skip
-    """Fill in the `Fronts` arrays; return False if ``border`` is too short for them."""
-    n = len(parents)
-    seen, place, waiting = np.full(n, -1), np.full(n, -1), np.full(n, -1)
-    top = 0
-    for f in range(len(low)):
-        start, stop, end, bottom = first[f], first[f + 1], edge[f], top
-        if end + n > len(border):
-            return False
-        while bottom > 0 and low[waiting[bottom - 1]] >= low[f]:
-            bottom -= 1
-        for source in range(bottom, top + 1):  # the waiting fronts inside this box, then its own
-            g = waiting[source]
-            nodes = border[edge[g] : edge[g + 1]] if source < top else parents[start:stop].ravel()
-            for node in nodes:
-                if node >= stop and seen[node] != f:
-                    seen[node], k = f, end
-                    while k > edge[f] and border[k - 1] > node:
-                        border[k], k = border[k - 1], k - 1
-                    border[k], end = node, end + 1
-        edge[f + 1] = end
-        for i in range(start, stop):
-            place[i] = i - start
-        for k in range(edge[f], end):
-            place[border[k]] = stop - start + k - edge[f]
-        for i in range(start, stop):
-            for k in range(parents.shape[1]):
-                local[i, k] = place[parents[i, k]] if parents[i, k] >= 0 else -1
-        for source in range(bottom, top):
-            g = waiting[source]
-            above[g] = f
-            for k in range(edge[g], edge[g + 1]):
-                lifted[k] = place[border[k]]
-        waiting[bottom], top = f, bottom + 1
-    return True
-
-
-@jit
-def stack_height(above: Ints, sizes: Ints) -> int:
-    """Return the most that the fronts' remainders, of these sizes, ever hold at once."""
-    released, height, most = np.zeros_like(sizes), 0, 0
-    for f in range(len(above)):
-        height += sizes[f] - released[f]
-        most = max(most, height)
-        if above[f] >= 0:
-            released[above[f]] += sizes[f]
-    return most
-
-
-@jit
-def deepest_path(above: Ints, sizes: Ints) -> int:
-    """Return the largest sum of ``sizes`` over a front and those above it."""
-    total, most = sizes.copy(), 0
-    for f in range(len(above) - 1, -1, -1):
-        total[f] += total[above[f]] if above[f] >= 0 else 0
-        most = max(most, total[f])
-    return most
+    owned: Ints  # front f takes the families or cliques owned[f] to owned[f + 1]
+    parents: Ints  # where each one's parents or members stand in that front, padded with −1
+    shape: Ints  # its row in the tables of weights and variances
+    innovations: bool
 
 
 @jit
@@ -138,6 +68,17 @@ def _substitute(A: Pointer, ld: int, own: int, size: int, end: int, parents: Poi
 
 
 @jit
+def _assemble(A: Pointer, ld: int, members: Pointer, m: int, b: Pointer, root: float) -> None:
+    """Add one clique's term bb′/v to the upper triangle."""
+    for i in range(m):
+        p, scaled = members[i], b[i] / root**2
+        for k in range(i + 1 if p >= 0 and scaled else 0):
+            q = members[k]
+            if q >= 0:
+                A[min(p, q) * ld + max(p, q)] += scaled * b[k]
+
+
+@jit
 def _add(y: Pointer, a: float, x: Pointer, count: int) -> None:
     for j in range(count):
         y[j] += a * x[j]
@@ -148,8 +89,8 @@ def _cholesky(A: Pointer, ld: int, own: int, size: int, end: int) -> None:
     """Factor the first ``own`` rows as an upper triangle, and update the rest."""
     for panel in range(0, own, _PANEL):
         stop = min(panel + _PANEL, own)
-        for i in range(panel, size, ROWS):
-            depth, U, C = min(i, stop) - panel, at(A, panel * ld + i), at(A, i * ld + i)
+        for i in range(panel, stop, ROWS):
+            depth, U, C = i - panel, at(A, panel * ld + i), at(A, i * ld + i)
             if depth:
                 multiply(ROWS, end - i, depth, C, ld, C, ld, U, 1, ld, U, ld, MINUS)
             for k in range(i, min(i + ROWS, stop)):
@@ -159,17 +100,24 @@ def _cholesky(A: Pointer, ld: int, own: int, size: int, end: int) -> None:
                     row[j] *= scale
                 for r in range(k + 1, min(i + ROWS, size)):
                     _add(at(A, r * ld + r), -row[r], at(row, r), end - r)
+        rest, U = -(-stop // ROWS) * ROWS, at(A, panel * ld)
+        for strip in range(rest, end, _STRIP):
+            for i in range(rest, min(size, strip + _STRIP), ROWS):
+                j = max(i, strip)
+                C, width = at(A, i * ld + j), min(strip + _STRIP, end) - j
+                multiply(ROWS, width, stop - panel, C, ld, C, ld, at(U, i), 1, ld, at(U, j), ld,
+                         MINUS)  # fmt: skip
 
 
 @jit
 def eliminate(fronts: Fronts, weights: Floats, roots: Floats, precision: Floats, B: Floats,
               front: Floats, stack: Floats, factor: Floats) -> float:  # fmt: skip
-    """Factor I + S′·diag(precision)·S = U′U, where S maps innovations to nodes.
+    """Factor the posterior precision as U′U. S maps the variables (innovations or nodes) to nodes.
 
     Overwrites B with U′⁻¹S′B, stores U in ``factor`` unless that is empty, and returns the
     log-determinant.
     """
-    first, edge, _, lifted, above, parents, shape = fronts
+    first, edge, _, lifted, above, owned, parents, shape, innovations = fronts
     columns, m = B.shape[1], parents.shape[1]
     A, top, kept = at(front, 0), at(stack, 0), at(factor, 0)
     waiting, height, logdet = np.empty(len(above), np.int64), 0, 0.0
@@ -194,8 +142,12 @@ def eliminate(fronts: Fronts, weights: Floats, roots: Floats, precision: Floats,
                     row[where[b]] += source[b]
                 _add(at(row, size), 1.0, at(source, count), columns)
                 source = at(source, count + columns)
-        _substitute(A, ld, own, size, end, at(parents, start * m), m, at(shape, start), weights,
-                    roots)  # fmt: skip
+        if innovations:
+            _substitute(A, ld, own, size, end, at(parents, start * m), m, at(shape, start),
+                        weights, roots)  # fmt: skip
+        else:
+            for c in range(owned[f], owned[f + 1]):
+                _assemble(A, ld, at(parents, c * m), m, at(weights, shape[c] * m), roots[shape[c]])
         _cholesky(A, ld, own, size, end)
         for e in range(own):
             logdet += 2 * math.log(A[e * ld + e])
@@ -216,10 +168,26 @@ def _copy(target: Pointer, source: Pointer, count: int) -> Pointer:
 
 
 @jit
+def forward_substitute(fronts: Fronts, factor: Floats, B: Floats) -> None:
+    """Overwrite B with U′⁻¹B."""
+    first, edge, border, U = fronts.first, fronts.edge, fronts.border, at(factor, 0)
+    for f in range(len(first) - 1):
+        for i in range(first[f], first[f + 1]):
+            own, rim = first[f + 1] - i, edge[f + 1] - edge[f]
+            for c in range(B.shape[1]):
+                B[i, c] = z = B[i, c] / U[0]
+                for j in range(1, own):
+                    B[i + j, c] -= U[j] * z
+                for j in range(rim):
+                    B[border[edge[f] + j], c] -= U[own + j] * z
+            U = at(U, own + rim)
+
+
+@jit
 def back_substitute(fronts: Fronts, weights: Floats, roots: Floats, factor: Floats, B: Floats,
                     front: Floats) -> None:  # fmt: skip
     """Overwrite the B that `eliminate` left with S·U⁻¹B: the posterior means."""
-    first, edge, border, _, _, parents, shape = fronts
+    first, edge, border, _, _, _, parents, shape, innovations = fronts
     columns, U, x = B.shape[1], at(factor, len(factor)), at(front, 0)
     for f in range(len(first) - 2, -1, -1):
         start, own, rim = first[f], first[f + 1] - first[f], edge[f + 1] - edge[f]
@@ -234,7 +202,8 @@ def back_substitute(fronts: Fronts, weights: Floats, roots: Floats, factor: Floa
                 for j in range(1, size - e):
                     total -= U[j] * z[j * columns + c]
                 z[c] = total / U[0]
-        _innovations_to_nodes(x, columns, start, own, parents, shape, weights, roots)
+        if innovations:
+            _innovations_to_nodes(x, columns, start, own, parents, shape, weights, roots)
         _copy(at(B, start * columns), x, own * columns)
 
 
@@ -253,10 +222,10 @@ def _innovations_to_nodes(x: Pointer, columns: int, start: int, own: int, parent
 
 @jit
 def marginal_variances(fronts: Fronts, weights: Floats, roots: Floats, factor: Floats,
-                       stack: Floats, front: Floats) -> Floats:  # fmt: skip
+                       stack: Floats, front: Floats, reach: Floats) -> Floats:  # fmt: skip
     """Return each node's posterior variance, by Takahashi's recursion down the fronts."""
-    first, edge, _, lifted, above, parents, shape = fronts
-    variances, offset = np.empty(len(shape)), np.zeros(len(above), np.int64)
+    first, edge, _, lifted, above, owned, parents, shape, innovations = fronts
+    variances, offset = np.empty(first[-1]), np.zeros(len(above), np.int64)
     strides, U = np.zeros(len(above), np.int64), at(factor, len(factor))
     for f in range(len(above) - 1, -1, -1):
         start, own, rim = first[f], first[f + 1] - first[f], edge[f + 1] - edge[f]
@@ -273,10 +242,11 @@ def marginal_variances(fronts: Fronts, weights: Floats, roots: Floats, factor: F
             for e in range(stop - 1, low - 1, -1):
                 U = at(U, e - size)
                 _copy(at(block, (e - low) * ld + e), U, size - e)
-            for j in range(ld):
-                sums[ROWS * ld + j] = 0.0
-            multiply(ROWS, size - stop, size - stop, sums, ld, at(sums, ROWS * ld), 0,
-                     at(block, stop), ld, 1, at(C, stop * ld + stop), ld, MINUS)  # fmt: skip
+            for j in range(ROWS * ld):
+                sums[j] = 0.0
+            for k in range(stop, size, 32):
+                multiply(ROWS, size - stop, min(32, size - k), sums, ld, sums, ld, at(block, k),
+                         ld, 1, at(C, k * ld + stop), ld, MINUS)  # fmt: skip
             for e in range(stop - 1, low - 1, -1):
                 u, row = at(block, (e - low) * ld), at(C, e * ld)
                 _copy(at(row, stop), at(sums, (e - low) * ld), size - stop)
@@ -291,7 +261,13 @@ def marginal_variances(fronts: Fronts, weights: Floats, roots: Floats, factor: F
                     row[i] = C[i * ld + e] = total / u[e]
                 for j in range(stop, size):
                     C[j * ld + e] = row[j]
-        for _ in range(2):  # C ← S·C·S′
+        for c in range(owned[f], owned[f] if innovations else owned[f + 1]):
+            for i in range(parents.shape[1]):
+                total = 0.0
+                for k in range(parents.shape[1] if parents[c, i] >= 0 else 0):
+                    total += C[parents[c, i] * ld + max(parents[c, k], 0)] * weights[shape[c], k]
+                reach[shape[c], i] = total
+        for _ in range(2 if innovations else 0):  # C ← S·C·S′
             _innovations_to_nodes(C, ld, start, own, parents, shape, weights, roots)
             for e in range(own):
                 for j in range(e + 1, size):
@@ -302,15 +278,17 @@ def marginal_variances(fronts: Fronts, weights: Floats, roots: Floats, factor: F
 
 
 @jit
-def column_products(A: Floats, B: Floats) -> Floats:
-    """Return the diagonal of A′B and its first column, summed in an order that batching keeps."""
-    totals, block = np.zeros((2, A.shape[1])), np.zeros((2, A.shape[1]))
+def column_products(A: Floats, B: Floats, p: int) -> Floats:
+    """Return the diagonal of A′B and its first p columns as rows, summed as batching would."""
+    totals, block = np.zeros((p + 1, A.shape[1])), np.zeros((p + 1, A.shape[1]))
     for i in range(len(A)):
         for j in range(A.shape[1]):
             block[0, j] += A[i, j] * B[i, j]
-            block[1, j] += A[i, j] * B[i, 0]
-        if i % 256 == 255 or i == len(A) - 1:  # two levels of sums lose fewer digits
+        for k in range(p):
             for j in range(A.shape[1]):
-                totals[0, j], totals[1, j] = totals[0, j] + block[0, j], totals[1, j] + block[1, j]
-                block[0, j] = block[1, j] = 0.0
+                block[k + 1, j] += A[i, j] * B[i, k]
+        if i % 256 == 255 or i == len(A) - 1:  # two levels of sums lose fewer digits
+            for k in range(p + 1):
+                for j in range(A.shape[1]):
+                    totals[k, j], block[k, j] = totals[k, j] + block[k, j], 0.0
     return totals

@@ -1,4 +1,4 @@
-"""The directed acyclic graph of a Vecchia process."""
+"""Families of parents and child that repeat a few shapes, each solved to full accuracy."""
 
 from dataclasses import dataclass
 from functools import cached_property

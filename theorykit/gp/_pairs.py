@@ -1,0 +1,26 @@
+"""The compiled kernel between all pairs of two sets of sites."""
+
+from theorykit.core.arguments import Floats
+from theorykit.core.jit import at, jit
+from theorykit.core.simd import LANES, filled, lane, lookup, vectors
+
+
+@jit
+def fill(A: Floats, B: Floats, table: Floats, slope: bool, out: Floats) -> None:
+    """Tabulate between the rows of A and the sites of B, which is laid out as vectors."""
+    dim, n, sites = A.shape[1], out.shape[1], vectors(at(B, 0))
+    for i in range(len(A)):
+        row = at(out, i * n)
+        for j in range(0, n, LANES):
+            square, x = filled(0.0), at(sites, j // LANES * dim)
+            for h in range(dim):
+                square += (x[h] - A[i, h]) * (x[h] - A[i, h])
+            value = (
+                2.0 * lookup(at(table, 0), square)[1] if slope else lookup(at(table, 0), square)[0]
+            )
+            if j + LANES <= n:
+                for k in range(LANES):
+                    row[j + k] = lane(value, k)
+            else:
+                for k in range(n - j):
+                    row[j + k] = lane(value, k)

@@ -1,0 +1,46 @@
+"""The Matérn correlation at any ν for the price of an exponential: a table of polynomials."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from theorykit.core.arguments import Floats
+from theorykit.core.memory import aligned_zeros
+from theorykit.core.simd import LANES, OCTAVES, PIECES
+from theorykit.fields.matern import matern_correlation
+from theorykit.gp._pairs import fill
+from theorykit.gp.likelihood import Shape
+
+
+@lru_cache(16)
+def matern_table(nu: float) -> Floats:
+    """Tabulate M_ν(√u) for `simd.lookup`, to within a few units of round-off."""
+    t = np.cos(np.pi * (np.arange(8) + 0.5) / 8)
+    octave, piece = np.divmod(np.arange((OCTAVES[1] - OCTAVES[0]) * PIECES + 1), PIECES)
+    u = np.ldexp(1 + (piece[:, None] + (t + 1) / 2) / PIECES, octave[:, None] + OCTAVES[0])
+    values = (u < 1).astype(float)
+    varying = (u[:, 0] ** min(nu, 1) > 1e-20) & (u[:, 0] < 1e4 + 500 * nu)
+    varying[[0, -1]] = False
+    values[varying] = matern_correlation(nu, np.sqrt(u[varying]))
+    values[values[:, 0] < 1e-40] = 0  # products of these would be slow denormals
+    table = aligned_zeros(values.size).reshape(values.shape)
+    table[:] = (values - values[:, :1]) @ np.linalg.inv(np.vander(t, increasing=True)).T
+    table[:, 0] += values[:, 0]
+    return table
+
+
+@lru_cache(4)
+def nu_table(nu: float, step: float = 1e-4) -> Floats:
+    """Tabulate ∂M_ν/∂log ν, for which the Bessel function has no closed form."""
+    return (matern_table(nu * math.exp(step)) - matern_table(nu * math.exp(-step))) / (2 * step)
+
+
+def correlations(shape: Shape, A: Floats, B: Floats, slope: bool = False) -> Floats:
+    """Return the correlations between two sets of sites, or their derivatives in log τ."""
+    blocks, dim, origin = -(-len(B) // LANES), B.shape[1], B[0]
+    laid = aligned_zeros(blocks * LANES * dim)
+    laid[:] = np.resize((B - origin) * shape.tau, (blocks, LANES, dim)).mT.ravel()
+    out = np.empty((len(A), len(B)))
+    fill(np.ascontiguousarray((A - origin) * shape.tau), laid, matern_table(shape.nu), slope, out)
+    return out

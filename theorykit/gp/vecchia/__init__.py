@@ -1,0 +1,1 @@
+"""The Vecchia core: graphs, their factors, and the posterior in both forms."""

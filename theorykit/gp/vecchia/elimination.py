@@ -1,0 +1,144 @@
+"""The posterior of a Vecchia process, by sparse elimination in a nested-dissection order.
+
+The prior precision (I − W)′·diag(1/v)·(I − W) can be taken in two ways.
+
+- *By cliques*: each family adds its term, and a node belongs to the smallest box that holds all
+  its children. This suits any graph, provided that 1/v does not dwarf the data.
+- *By innovations*: on a grid 1/v reaches 10²⁵. So each node is replaced by its innovation,
+  f = w·parents + √v·z, just before it is eliminated, and 1/v never appears. That requires children
+  to go before their parents, so a node's box holds all its descendants. In a layered graph the
+  separators grow by only a constant factor.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from theorykit.core.arguments import Floats, Ints
+from theorykit.core.memory import aligned_zeros
+from theorykit.gp.vecchia import _dissection, _fronts
+from theorykit.gp.vecchia.families import Families
+from theorykit.gp.vecchia.graph import inverse
+
+MAX_FACTOR_BYTES = 16e9
+
+#: The weights and variance of each shape of family; or the coefficients and variance of each clique.
+Laws: TypeAlias = tuple[Floats, Floats]
+
+
+class Elimination:
+    """An order of elimination for one graph, used for all its parameters.
+
+    Cells are places along a curve that nests boxes by the leading bits.
+
+    Notes
+    -----
+    The methods take the `Laws`; ``precision``, the data's at each node; and ``B``, precision times
+    data with a column for each response. Their rows are in the order of elimination: node i is row
+    ``position[i]``, and row k is node ``order[k]``.
+    """
+
+    @classmethod
+    def of_families(cls, families: Families, cells: Ints) -> "Elimination":
+        """Prepare to eliminate by innovations, given each node's cell."""
+        spans = _dissection.spans(families.parents, cells, len(cells), True)
+        return cls(families.parents, *spans, families.shape)
+
+    @classmethod
+    def of_cliques(cls, cliques: Ints, cells: Ints, n: int) -> "Elimination":
+        """Prepare to eliminate n nodes by cliques, given each clique's members and cell."""
+        return cls(cliques, *_dissection.spans(cliques, cells, n, False), None)
+
+    def __init__(self, members: Ints, low: Ints, high: Ints, shape: Ints | None) -> None:
+        n = len(low)
+        free = (1 << np.frexp(low ^ high)[1].astype(int)) - 1  # the bits that vary in each box
+        self.order = order = np.lexsort((-np.arange(n), free, high | free))
+        self.position = inverse(order)
+        low, free = (low & ~free)[order], free[order]
+        first = np.flatnonzero(np.r_[True, (np.diff(low) != 0) | (np.diff(free) != 0), True])
+        members = np.append(self.position, -1)[members]
+        if shape is None:  # a clique enters where its first member is eliminated
+            earliest = members.min(axis=1, where=members >= 0, initial=n)
+            rows = np.argsort(earliest, kind="stable")
+            owned = np.searchsorted(earliest[rows], first)
+        else:
+            rows, owned = order, first
+        members = members[rows]
+
+        edge, above = np.zeros_like(first), np.full(len(first) - 1, -1)
+        local, room = np.empty_like(members), n * (members.shape[1] + 2)
+        while True:
+            border, lifted = np.empty((2, room := 2 * room), dtype=int)
+            links = border, lifted, edge, above, local
+            if _dissection.link(members, owned, first, low[first[:-1]], *links):
+                break
+        self.fronts = _fronts.Fronts(
+            first, edge, border[: edge[-1]].copy(), lifted[: edge[-1]].copy(), above, owned, local,
+            rows if shape is None else shape[order], shape is not None,
+        )  # fmt: skip
+
+        own, rim = np.diff(first), np.diff(edge)
+        self.sizes = own + rim
+        self.entries = int((own * (own + 1) // 2 + own * rim).sum())
+        self.operations = float((self.sizes**3.0 - rim**3.0).sum() / 6)
+        self._widest = int(self.sizes.max()) + 16
+        self._stack = [_dissection.stack_height(above, k) for k in (rim * (rim + 1) // 2, rim)]
+
+    def _run(self, laws: Laws, precision: Floats, B: Floats, keep: bool) -> "Factor":
+        if (need := 8 * max(self.entries, 3 * self._widest**2)) > MAX_FACTOR_BYTES:
+            raise ValueError(
+                f"these {len(B):,} sites need a factor of {need / 1e9:.0f} GB, over the limit of "
+                f"{MAX_FACTOR_BYTES / 1e9:.0f} GB; use fewer parents, or NNGP with latent=False"
+            )
+        front = aligned_zeros(self._widest * (self._widest + B.shape[1] + 16))
+        stack = np.empty(self._stack[0] + self._stack[1] * B.shape[1])
+        U, weights, roots = np.empty(self.entries * keep), laws[0], np.sqrt(laws[1])
+        logdet = _fronts.eliminate(self.fronts, weights, roots, precision, B, front, stack, U)
+        return Factor(self, weights, roots, U, logdet)
+
+    def whiten(self, laws: Laws, precision: Floats, B: Floats) -> float:
+        """Overwrite B with a T such that T′T = B′ΣB, for the posterior covariance Σ.
+
+        Returns log det Σ⁻¹; by innovations, plus the log-determinant of the prior covariance.
+        """
+        return self._run(laws, precision, B, False).logdet
+
+    def factor(self, laws: Laws, precision: Floats, B: Floats) -> "Factor":
+        """Whiten B, and keep the factor."""
+        return self._run(laws, precision, B, True)
+
+    def means(self, laws: Laws, precision: Floats, B: Floats) -> Floats:
+        """Overwrite B with the posterior means ΣB, and return it."""
+        return self.factor(laws, precision, B).back(B)
+
+
+class Factor(NamedTuple):
+    """The triangular factor of a posterior precision."""
+
+    elimination: Elimination
+    weights: Floats
+    roots: Floats
+    U: Floats
+    logdet: float
+
+    def forward(self, B: Floats) -> Floats:
+        """Whiten B in place. Only for elimination by cliques."""
+        _fronts.forward_substitute(self.elimination.fronts, self.U, B)
+        return B
+
+    def back(self, T: Floats) -> Floats:
+        """Turn a whitened B into ΣB, in place."""
+        work = np.empty(self.elimination.sizes.max() * T.shape[1])
+        _fronts.back_substitute(self.elimination.fronts, self.weights, self.roots, self.U, T, work)
+        return T
+
+    def covariances(self) -> tuple[Floats, Floats]:
+        """Return the diagonal of Σ; and by cliques, each one's Σ times its coefficients."""
+        fronts, sizes = self.elimination.fronts, (self.elimination.sizes + 7) // 8 * 8
+        stack = np.zeros(_dissection.deepest_path(fronts.above, sizes**2) + 8)
+        reach = np.zeros((0, 0) if fronts.innovations else self.weights.shape)
+        work = aligned_zeros(24 * (int(sizes.max()) + 8))
+        variances = _fronts.marginal_variances(
+            fronts, self.weights, self.roots, self.U, stack, work, reach
+        )
+        return variances, reach
