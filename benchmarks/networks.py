@@ -26,13 +26,15 @@ def loss(networks, X, y):
 
 def ours(width):
     from theorykit.core.threads import thread_map
-    from theorykit.networks.trainer import train
+    from theorykit.networks.data import Data
+    from theorykit.networks.trainer import Trainer, cosine
 
     X, y, start = problem(width)
 
     def one(j):
-        return train([a[j] for a in start], X[j], y[j], steps=STEPS, batch_size=BATCH,
-                     rates=[RATE] * 3, l1=[L1] * 3, seed=j)  # fmt: skip
+        return Trainer([a[j] for a in start], [RATE] * 3, [L1] * 3).run(
+            Data(X[j], y[j]), BATCH, cosine(STEPS), j
+        )
 
     seconds, networks = harness.timed(lambda: list(thread_map(one, range(COUNT))), 6)
     return seconds, loss(networks, X, y)

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from sklearn.utils.estimator_checks import check_estimator
 
 import theorykit as tk
+from theorykit.networks.data import Data
 from theorykit.networks.layers import features, forward, gradients, pruned
-from theorykit.networks.trainer import train
+from theorykit.networks.trainer import Trainer, cosine
 
 
 def network(widths, rng):
@@ -40,7 +41,7 @@ def test_compiled_trainer_against_numpy(widths, n, l1):
     rng = np.random.default_rng(0)
     layers, X, y = network(widths, rng), rng.standard_normal((n, widths[0])), rng.random(n)
     count = len(layers)
-    fast = train(layers, X, y, steps=6, batch_size=n, rates=[0.01] * count, l1=[l1] * count, seed=0)
+    fast = Trainer(layers, [0.01] * count, [l1] * count).run(Data(X, y), n, cosine(6), 0)
     for got, expected in zip(fast, plain_adam(layers, X, y, 6, 0.01, l1), strict=True):
         np.testing.assert_allclose(got, expected, atol=2e-5)
 
@@ -49,7 +50,7 @@ def test_minibatches_reach_every_row():
     X, y = np.eye(50), np.linspace(1, 2, 50)
     start = [np.r_[np.ones((50, 1)), [[0]]], np.array([[1.0], [0]])]
     rates = [np.r_[np.full((50, 1), 0.02), [[0]]], 0]
-    layers = train(start, X, y, steps=3000, batch_size=7, rates=rates, l1=[0, 0], seed=1)
+    layers = Trainer(start, rates, [0, 0]).run(Data(X, y), 7, cosine(3000), 1)
     np.testing.assert_allclose(forward(layers, X), y, atol=1e-3)
 
 

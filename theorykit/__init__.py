@@ -53,6 +53,14 @@ if TYPE_CHECKING:
     from theorykit.gp.vecchia.norming_dag import NormingDAG as NormingDAG
     from theorykit.networks.sparse_relu import SparseReLU as SparseReLU
     from theorykit.reporting.pdf import report as report
+    from theorykit.spatial.folds import SpatialFolds as SpatialFolds
+    from theorykit.spatial.gam import GAM as GAM
+    from theorykit.spatial.nadaraya_watson import NadarayaWatson as NadarayaWatson
+    from theorykit.spatial.regressor import SpatialRegressor as SpatialRegressor
+    from theorykit.spatial.svc import GPSVC as GPSVC
+    from theorykit.studies.comparison import SpatialDesign as SpatialDesign
+    from theorykit.studies.comparison import compare as compare
+    from theorykit.studies.fitting import fit_spatial as fit_spatial
     from theorykit.studies.inequality import check_bound as check_bound
     from theorykit.studies.rate import check_rate as check_rate
 
@@ -90,6 +98,13 @@ _EXPORTS = {
     "gp.vecchia.norming_dag": ["NormingDAG"],
     "networks.sparse_relu": ["SparseReLU"],
     "reporting.pdf": ["report"],
+    "spatial.folds": ["SpatialFolds"],
+    "spatial.gam": ["GAM"],
+    "spatial.nadaraya_watson": ["NadarayaWatson"],
+    "spatial.regressor": ["SpatialRegressor"],
+    "spatial.svc": ["GPSVC"],
+    "studies.comparison": ["SpatialDesign", "compare"],
+    "studies.fitting": ["fit_spatial"],
     "studies.inequality": ["check_bound"],
     "studies.rate": ["check_rate"],
 }

@@ -1,26 +1,40 @@
 """The statements that ``theorykit verify`` checks, by name."""
 
+import inspect
+import os
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from theorykit.core import arguments
+from theorykit.core.files import File
 
 if TYPE_CHECKING:
     from theorykit.evidence.check import Check
 
 
 class Entry(NamedTuple):
-    """A statement, and the function of a seed that yields its checks."""
+    """A statement, and the function that yields its checks.
+
+    That takes a seed, and if it has such parameters ``full`` and ``data``.
+    """
 
     summary: str
     function: str  # module.name in this folder; imported late, so that listing is quick
+    when: str = ""  # what it waits for, unless named: "full" or "data"
 
 
 CATALOGUE = {
     "exact-gp": Entry("The exact Matérn GP attains the minimax rate", "rates.exact_gp"),
     "norming-gp": Entry("So does the Vecchia GP on the layered norming DAG", "rates.norming_gp"),
+    "smoothing": Entry("Priors too rough or too smooth, and their bands", "rates.smoothing"),
+    "scattered": Entry("Both Vecchia GPs attain it on random designs", "rates.scattered"),
+    "small-ball": Entry("The Vecchia prior's small-ball exponent is d/α", "vecchia.small_ball"),
+    "rkhs": Entry("Its RKHS approximates Hölder functions", "vecchia.rkhs"),
+    "linear-cost": Entry("Its density costs O(n)", "vecchia.linear_cost"),
+    "norming-vs-nngp": Entry("The norming DAG estimates as well as NNGP", "vecchia.comparison"),
     "network": Entry("A sparse ReLU network attains the rate of a composition", "rates.network"),
     "lemma1": Entry("Li's Lemma 1, as printed", "bounds.lemma1"),
     "corrected-lemma": Entry("The lemma that holds in its place", "bounds.corrected_lemma"),
@@ -37,27 +51,45 @@ CATALOGUE = {
     ),
     "flat-limit": Entry("Kriging approaches polynomial interpolation", "approximation.flat_limit"),
     "lemma2": Entry("Li's explicit networks meet their bounds", "approximation.lemma2"),
+    "li-floors": Entry("Li's printed errors lie above their noise floors", "tables.floors"),
+    "li-study": Entry("Li's Tables 1 to 4 and Figure 1 reproduce", "tables.study"),
+    "housing": Entry("Li's Table 5, on the file given by --data", "housing.table5", "data"),
     "control": Entry("A false claim, to show that a check can fail", "rates.control"),
 }
 
 
-def each_check(*names: str, rng: arguments.Seed = 0) -> Iterator["Check"]:
+def each_check(
+    *names: str, rng: arguments.Seed = 0, full: bool = False, data: File | None = None
+) -> Iterator["Check"]:
     """Yield the checks of `verify` as they finish."""
-    chosen = [arguments.one_of("claim", name, CATALOGUE) for name in names or CATALOGUE]
+    options = {"full": arguments.flag("full", full), "data": data}
+    usual = [name for name, entry in CATALOGUE.items() if options.get(entry.when, True)]
+    chosen = [arguments.one_of("claim", name, CATALOGUE) for name in names or usual]
+    if data is None and (lacking := [name for name in chosen if CATALOGUE[name].when == "data"]):
+        raise ValueError(f"{lacking[0]} needs --data FILE; docs/spatial.md says where to get it")
     seed = arguments.seed(rng)
     for name in dict.fromkeys(chosen):
-        module, function = CATALOGUE[name].function.split(".")
-        command = f"theorykit verify {name}" + (f" --seed {seed}" if seed else "")
-        for check in getattr(import_module(f"theorykit.claims.{module}"), function)(seed):
-            yield replace(check, reproduce=f"{command}\n\n{check.reproduce}".strip())
+        module, attribute = CATALOGUE[name].function.split(".")
+        function = getattr(import_module(f"theorykit.claims.{module}"), attribute)
+        wanted = {k: v for k, v in options.items() if k in inspect.signature(function).parameters}
+        words = ["theorykit", "verify", name, *["--seed", str(seed)] * bool(seed)]
+        words += ["--full"] * bool(wanted.get("full"))
+        words += ["--data", os.path.basename(data)] if data and "data" in wanted else []
+        for check in function(seed, **wanted):
+            yield replace(check, reproduce=f"{shlex.join(words)}\n\n{check.reproduce}".strip())
 
 
-def verify(*names: str, rng: arguments.Seed = 0) -> list["Check"]:
-    """Check the named statements of the catalogue, or all of them.
+def verify(
+    *names: str, rng: arguments.Seed = 0, full: bool = False, data: File | None = None
+) -> list["Check"]:
+    """Check the named statements of the catalogue, or the usual ones.
+
+    ``full`` adds the long claims, and runs the simulations at their full size. ``data`` is the
+    file of California housing data.
 
     Examples
     --------
     >>> [str(check.verdict) for check in verify("control")]
     ['contradicted']
     """
-    return list(each_check(*names, rng=rng))
+    return list(each_check(*names, rng=rng, full=full, data=data))

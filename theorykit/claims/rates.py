@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from theorykit.evidence.check import Check
+from theorykit.evidence.figure import Panel, Trace
 from theorykit.fields.matern import Matern
 from theorykit.functions.classes import CompositionalClass, Holder
 from theorykit.gp.exact import ExactGP
+from theorykit.gp.nngp import NNGP
 from theorykit.gp.norming import NormingGP
 from theorykit.networks.sparse_relu import SparseReLU
 from theorykit.studies.rate import check_rate
 
 _CONTRACTION = (
-    "The slides' theorem is that the whole posterior contracts at the root of this rate, under τₙ "
-    "or a hyperprior; this check measures the posterior mean."
+    "The risk is that of a draw from the posterior. By Markov's inequality the whole posterior "
+    "contracts at the root of its rate, as the slides' theorem says under τₙ or a hyperprior."
 )
 
 
@@ -24,7 +26,9 @@ def _adding(check: Check, sentence: str) -> Check:
 def exact_gp(seed: int) -> Iterator[Check]:
     """Check the exact GP, on the sizes that a dense solve affords."""
     title = "Exact GP, empirical Bayes, β = 1, d = 1"
-    yield _adding(check_rate(Holder(1, 1), ExactGP(), title=title, rng=seed), _CONTRACTION)
+    yield _adding(
+        check_rate(Holder(1, 1), ExactGP(), posterior=True, title=title, rng=seed), _CONTRACTION
+    )
 
 
 def norming_gp(seed: int) -> Iterator[Check]:
@@ -36,7 +40,41 @@ def norming_gp(seed: int) -> Iterator[Check]:
         ("empirical Bayes", NormingGP(), 2),
     ]:
         title = f"Norming GP, {how}, β = 1, d = {dim}"
-        yield _adding(check_rate(Holder(1, dim), gp, title=title, rng=seed), _CONTRACTION)
+        check = check_rate(Holder(1, dim), gp, posterior=True, title=title, rng=seed)
+        yield _adding(check, _CONTRACTION)
+
+
+def smoothing(seed: int) -> Iterator[Check]:
+    """Check the rate and the credible bands of fixed priors that are too rough or too smooth."""
+    for word, nu, exponent in (("Under", 0.5, -1 / 2), ("Over", 2.5, -1 / 3)):
+        gp = NormingGP(Matern(nu, length_scale=0.1), noise_variance=0.25, tune=False)
+        check = check_rate(
+            Holder(1, 1), gp, [2**k + 1 for k in range(9, 17)], 4, predicted=exponent, bound=True,
+            posterior=True, title=f"{word}-smoothing: a fixed prior with α = {nu}, β = 1", rng=seed,
+        )  # fmt: skip
+        n, coverage = check.table["n"], check.table["coverage"]
+        traces = (
+            Trace("points", "measured", "pointwise 95% bands", n, coverage),
+            Trace("dashes", "predicted", "nominal", n, [0.95] * len(n)),
+        )
+        yield replace(
+            _adding(check, "A fixed prior guarantees only n^(−2·min(α, β)/(2α + d))."),
+            reason=f"{check.reason} The 95% bands cover {coverage.iloc[0]:.0%} of the truth at the "
+            f"smallest n, and {coverage.iloc[-1]:.0%} at the largest.",
+            panels=(check.panels[0], Panel("n", "coverage", traces, yscale="linear")),
+        )
+
+
+def scattered(seed: int, full: bool) -> Iterator[Check]:
+    """Check both Vecchia processes on random designs, and the form of NNGP that falls short."""
+    for name, gp, dim in [
+        ("Norming GP", NormingGP(), 1),
+        ("NNGP", NNGP(), 1),
+        ("NNGP with the nugget inside", NNGP(latent=False), 1),
+        *[("Norming GP", NormingGP(), 2), ("NNGP", NNGP(), 2)] * full,
+    ]:
+        title, count = f"{name}, random design, β = 1, d = {dim}", None if full else 3
+        yield check_rate(Holder(1, dim), gp, None, count, "random", title=title, rng=seed)
 
 
 def network(seed: int) -> Iterator[Check]:

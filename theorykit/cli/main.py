@@ -52,9 +52,13 @@ def _options(
 
 @app.command()
 def verify(
-    claims: Annotated[list[str] | None, Argument(help="Names from --list; by default all.")] = None,
+    claims: Annotated[
+        list[str] | None, Argument(help="Names from --list; by default the usual ones.")
+    ] = None,
     list_: Annotated[bool, Option("--list", help="List the claims.")] = False,
     seed: Annotated[int, Option(help="Draws other truths and data.")] = 0,
+    full: Annotated[bool, Option("--full", help="Add the long claims, all at full size.")] = False,
+    data: Annotated[Path | None, Option(help="The California housing file.")] = None,
     out: Out = None,
     json: Json = False,
 ) -> None:
@@ -63,10 +67,17 @@ def verify(
 
     if list_:
         for name, entry in CATALOGUE.items():
-            print(f"{name:<17}{entry.summary}")
+            print(f"{name:<17}{entry.summary}" + " (long)" * (entry.when == "full"))
         return
     title = "The claims of Li et al. (2023) and Szabó (2025)"
-    _deliver(each_check(*claims or (), rng=seed), "verify", title, out, json, brief=True)
+    _deliver(
+        each_check(*claims or (), rng=seed, full=full, data=data),
+        "verify",
+        title,
+        out,
+        json,
+        brief=True,
+    )
 
 
 @app.command()
@@ -104,7 +115,7 @@ def slope(
     json: Json = False,
 ) -> Exit:
     """Check the slope of your own errors. Exits as check does."""
-    from theorykit.cli.tables import Table
+    from theorykit.core.tables import Table
 
     exponent = _number("--predicted", predicted)
     data = Table(table, [n_column, error_column])
@@ -123,6 +134,40 @@ def slope(
     ]:  # fmt: skip
         words += [f"--{name}", str(value)] * (value != default)
     return _deliver([replace(result, reproduce=shlex.join(words))], table.stem, title, out, json)
+
+
+@app.command()
+def fit(
+    data: Annotated[Path, Argument(help="A table with a row for each observation.")],
+    target: Annotated[str, Option(help="The column to model.")],
+    sites: Annotated[str, Option(help="The columns of coordinates, such as lon,lat.")],
+    lonlat: Annotated[bool, Option("--lonlat", help="They are longitude, latitude.")] = False,
+    covariates: Annotated[list[str] | None, Option(help="Further columns, such as a,b.")] = None,
+    predict: Annotated[Path | None, Option(help="A table of rows to predict.")] = None,
+    predictions: Annotated[
+        Path | None, Option(help="The CSV to write. By default NAME-predictions.csv, here.")
+    ] = None,
+    model: Annotated[str, Option(help="nngp, norming, or network (trend plus field).")] = "nngp",
+    neighbors: Annotated[int, Option(help="Parents of each site.")] = 30,
+    nu: Annotated[float | None, Option(help="Smoothness; by default chosen.")] = None,
+    mean: Annotated[str | None, Option(help="zero, constant or linear; by default chosen.")] = None,
+    per_axis: Annotated[bool | None, Option(help="A range an axis; by default chosen.")] = None,
+    folds: Annotated[int, Option(help="Of the cross-validation.")] = 5,
+    block: Annotated[float | None, Option(help="Side of the held-out blocks; 0 for rows.")] = None,
+    seed: Annotated[int, Option(help="Of the folds and the network.")] = 0,
+    title: Title = None,
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Fit a spatial model to your data, cross-validate it, predict, and draw maps."""
+    from theorykit.cli.fit import run
+
+    options = {
+        "model": model, "lonlat": lonlat, "n_neighbors": neighbors, "nu": nu, "mean": mean,
+        "per_axis": per_axis, "folds": folds, "block": block, "rng": seed,
+    }  # fmt: skip
+    checks = run(data, target, sites, ",".join(covariates or ()), predict, predictions, options)
+    _deliver(checks, data.stem, title or f"{target} in {data.name}", out, json)
 
 
 @app.command(context_settings={"ignore_unknown_options": True})  # a formula may start with -

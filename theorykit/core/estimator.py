@@ -2,14 +2,25 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 
 _UNCHECKED = {"dtype": float, "ensure_all_finite": False}  # our own check names the rows
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """Return an unfitted copy of any estimator, with ``seed`` for each unset ``random_state``."""
+    model = clone(estimator, safe=False)
+    parameters = model.get_params() if hasattr(model, "get_params") else {}
+    for name, value in parameters.items():
+        if name.split("__")[-1] == "random_state" and value is None:
+            model.set_params(**{name: seed})
+    return model
 
 
 class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -29,7 +40,7 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Return the number of replicates that a default check can afford."""
         return 20
 
-    def default_range(self, dim: int) -> tuple[int, int]:
+    def default_range(self, dim: int, design: str) -> tuple[int, int]:
         """Return the smallest and largest n that a default check uses."""
         return 2**7, 2**14
 
@@ -40,11 +51,13 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def check_parameters(self) -> None:
         """Raise if a parameter is invalid."""
 
-    def _training_data(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+    def _training_data(
+        self, X: ArrayLike, y: ArrayLike, reset: bool = True
+    ) -> tuple[Floats, Floats]:
         """Validate, and return X and the responses as rows."""
         self.check_parameters()
         separately = (_UNCHECKED, _UNCHECKED | {"ensure_2d": False})
-        X, y = validate_data(self, X, y, validate_separately=separately)
+        X, y = validate_data(self, X, y, reset=reset, validate_separately=separately)
         check_consistent_length(X, y)
         X, y = arguments.finite("X", X), arguments.finite("y", y)
         self._single = y.ndim == 1
@@ -53,6 +66,14 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _new_points(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "diagnostics_")
         return arguments.finite("X", validate_data(self, X, reset=False, **_UNCHECKED))
+
+    def _prediction(self, moments: Floats, return_std: bool, include_noise: bool) -> Any:
+        """Shape means and variances, with a row a response, as ``predict`` returns them."""
+        mean, variance = moments
+        if not return_std:
+            return self._by_column(mean).T
+        noise = np.reshape(self.noise_variance_, (-1, 1)) if include_noise else 0
+        return self._by_column(mean).T, np.sqrt(self._by_column(variance + noise).T)
 
     def _by_column(self, values: Any) -> Any:
         """Unwrap a list with one entry a response, if y was 1-D."""

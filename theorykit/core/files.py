@@ -3,9 +3,12 @@
 import os
 import uuid
 from pathlib import Path
+from typing import TypeAlias
+
+File: TypeAlias = str | os.PathLike[str]
 
 
-def read_text(path: str | os.PathLike[str], limit: int) -> str:
+def read_text(path: File, limit: int) -> str:
     """Return a UTF-8 file of at most ``limit`` bytes, with or without a byte-order mark."""
     with Path(path).open("rb") as file:
         data = file.read(limit + 1)
@@ -18,7 +21,7 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
         raise ValueError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
 
 
-def destination(path: str | os.PathLike[str], *suffixes: str) -> Path:
+def destination(path: File, *suffixes: str) -> Path:
     """Return ``path`` if a file of one of these kinds can go there. Long runs ask first."""
     path = Path(path).expanduser()
     if path.suffix.lower() not in suffixes or path.is_dir():

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
+
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
@@ -15,28 +17,63 @@ if TYPE_CHECKING:
 
     Numbers = Sequence[float] | Floats  # kept as a tuple
 
-COLOURS = {"measured": "#1b4f72", "predicted": "#c0632b", "muted": "#8a8a8a", "other": "#3c8d6e"}
+COLOURS = {
+    "measured": "#1b4f72", "predicted": "#c0632b", "other": "#3c8d6e", "purple": "#7d4b9e",
+    "gold": "#b8960c", "sky": "#3f9bd0", "rose": "#c94f7c", "muted": "#8a8a8a", "faint": "#d5d5d5",
+}  # fmt: skip
+
+
+def role(k: int) -> str:
+    """Return the colour's name for the k-th of several series."""
+    return list(COLOURS)[k % (len(COLOURS) - 1)]
 
 
 @dataclass(frozen=True)
 class Trace:
-    """Points or a line. ``low`` and ``high`` are error bars on points, and a band about a line."""
+    """Points, a line, a histogram or a map.
 
-    kind: Literal["points", "line", "dashes", "crosses"]
-    role: Literal["measured", "predicted", "muted", "other"]
+    ``low`` and ``high`` are error bars on points, and a band about a line. Bars have their edges in
+    ``x``. A map has the edges of its cells in ``x`` and ``y``, and a row of ``values`` for each y.
+    """
+
+    kind: Literal["points", "line", "dashes", "crosses", "bars", "map"]
+    role: str  # a key of COLOURS
     label: str
     x: Numbers
     y: Numbers
     low: Numbers = ()
     high: Numbers = ()
+    values: Numbers = ()
 
     def __post_init__(self) -> None:
-        for name in ("x", "y", "low", "high"):
+        for name in ("x", "y", "low", "high", "values"):
             vars(self)[name] = tuple(map(float, getattr(self, name)))
+
+    @classmethod
+    def map(cls, label: str, sites: Floats, values: Floats) -> Trace:
+        """Average values over the cells of a grid in the first two axes."""
+        bins = int(np.clip(len(values) ** 0.5 / 1.5, 4, 120))
+        counts, y, x = np.histogram2d(sites[:, 1], sites[:, 0], bins)
+        sums = np.histogram2d(sites[:, 1], sites[:, 0], bins, weights=values)[0]
+        means = sums / np.where(counts > 0, counts, np.nan)
+        return cls("map", "measured", label, x, y, values=means.ravel())
 
     def draw(self, ax: Axes) -> None:
         """Add this trace to ``ax``."""
         colour = COLOURS[self.role]
+        if self.kind == "bars":
+            ax.stairs(self.y, self.x, fill=True, color=colour, label=self.label)
+            return
+        if self.kind == "map":
+            cells, box = (
+                np.reshape(self.values, (len(self.y) - 1, -1)),
+                (*self.x[:: len(self.x) - 1], *self.y[:: len(self.y) - 1]),
+            )
+            limits = np.nanpercentile(cells, [0.5, 99.5])
+            image = ax.imshow(cells, origin="lower", extent=box, aspect="auto", clim=limits,  # type: ignore[arg-type]
+                              interpolation="none")  # fmt: skip
+            ax.figure.colorbar(image, ax=ax).set_label(self.label, parse_math=False)
+            return
         style = {"points": "o", "line": "-", "dashes": "--", "crosses": "x"}[self.kind]
         ax.plot(self.x, self.y, style, color=colour, label=self.label, ms=4, lw=1.2,
                 zorder=3 if self.kind == "points" else 2)  # fmt: skip
@@ -55,6 +92,7 @@ class Panel:
     traces: tuple[Trace, ...]
     xscale: str = "log"
     yscale: str = "log"
+    title: str = ""
 
     def draw(self, ax: Axes) -> Axes:
         """Draw on ``ax``. Labels are text, never mathematics to parse."""
@@ -65,6 +103,7 @@ class Panel:
             trace.draw(ax)
         ax.set_xlabel(self.xlabel, parse_math=False)
         ax.set_ylabel(self.ylabel, parse_math=False)
+        ax.set_title(self.title, parse_math=False, fontsize="medium")
         ax.spines[["top", "right"]].set_visible(False)
         if not traces:
             ax.text(0.5, 0.5, "nothing to plot", ha="center", transform=ax.transAxes)
@@ -79,6 +118,8 @@ class Panel:
                     axis.set_major_locator(
                         LogLocator(subs=(1, 2, 5) if high < 25 * low else (1, 3))
                     )
+        if traces[0].kind == "map" or not any(trace.label for trace in traces):
+            return ax
         if self.yscale == "linear":  # room for the legend
             low, high = ax.get_ylim()
             ax.set_ylim(low, high + 0.25 * (high - low))
@@ -89,11 +130,15 @@ class Panel:
 
 
 def side_by_side(panels: Sequence[Panel]) -> Figure:
-    """Draw the panels in a row, on a figure that no window or pyplot state knows of."""
+    """Draw the panels in rows of two or three, on a figure that no window or pyplot state knows of."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8.6, 3.1))
-    figure.subplots_adjust(left=0.095, right=0.99, bottom=0.15, top=0.97, wspace=0.27)
-    for panel, ax in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
-        panel.draw(ax)
+    maps = any(trace.kind == "map" for panel in panels for trace in panel.traces)
+    columns = min(len(panels), 2 if maps or len(panels) == 4 else 3)
+    rows, plain = -(-len(panels) // columns), len(panels) <= 2 and not (maps or panels[0].title)
+    figure = Figure(figsize=(8.6, 0.3 + 2.8 * rows), layout=None if plain else "constrained")
+    if plain:  # a fixed layout takes half the time
+        figure.subplots_adjust(left=0.095, right=0.99, bottom=0.15, top=0.97, wspace=0.27)
+    for k, panel in enumerate(panels):
+        panel.draw(figure.add_subplot(rows, columns, k + 1))
     return figure

@@ -273,15 +273,11 @@ class GaussianProcess(Estimator, ABC):
         with serial_blas():
             H, count = self._trend.basis(features), len(sites) // _CHUNK + 1
             chunks = list(zip(*(np.array_split(a, count) for a in (sites, H)), strict=True))
-            mean, variance = np.block([
+            moments = np.block([
                 [posterior.moments(*chunk, return_std) for chunk in chunks]
                 for posterior in self._posteriors
             ])  # fmt: skip
-        mean = self._by_column(mean).T
-        if not return_std:
-            return mean
-        noise = np.reshape(self.noise_variance_, (-1, 1)) * include_noise
-        return mean, np.sqrt(self._by_column(variance + noise).T)
+        return self._prediction(moments, return_std, include_noise)
 
     def sample_posterior(self, X: ArrayLike, size: int = 1, rng: arguments.Seed = 0) -> Floats:
         """Draw the noise-free function jointly at ``X``, with shape (size, n) for each response."""

@@ -15,14 +15,15 @@ from theorykit.gp.likelihood import Shape
 
 @lru_cache(16)
 def matern_table(nu: float) -> Floats:
-    """Tabulate M_ν(√u) for `simd.lookup`, to within a few units of round-off."""
+    """Tabulate M_ν(√u) for `simd.lookup`, to a few units of round-off. ν = ∞ is exp(−u/2)."""
     t = np.cos(np.pi * (np.arange(8) + 0.5) / 8)
     octave, piece = np.divmod(np.arange((OCTAVES[1] - OCTAVES[0]) * PIECES + 1), PIECES)
     u = np.ldexp(1 + (piece[:, None] + (t + 1) / 2) / PIECES, octave[:, None] + OCTAVES[0])
     values = (u < 1).astype(float)
     varying = (u[:, 0] ** min(nu, 1) > 1e-20) & (u[:, 0] < 1e4 + 500 * nu)
     varying[[0, -1]] = False
-    values[varying] = matern_correlation(nu, np.sqrt(u[varying]))
+    u = u[varying]
+    values[varying] = np.exp(-u / 2) if nu == math.inf else matern_correlation(nu, np.sqrt(u))
     values[values[:, 0] < 1e-40] = 0  # products of these would be slow denormals
     table = aligned_zeros(values.size).reshape(values.shape)
     table[:] = (values - values[:, :1]) @ np.linalg.inv(np.vander(t, increasing=True)).T
@@ -36,11 +37,18 @@ def nu_table(nu: float, step: float = 1e-4) -> Floats:
     return (matern_table(nu * math.exp(step)) - matern_table(nu * math.exp(-step))) / (2 * step)
 
 
+def in_lanes(rows: Floats, padding: float = 0.0) -> Floats:
+    """Lay rows out for `simd.vectors`: eight at a time, a vector for each column."""
+    padded = np.vstack([rows, np.full((-len(rows) % LANES, rows.shape[1]), padding)])
+    laid = aligned_zeros(padded.size)
+    laid[:] = padded.reshape(-1, LANES, rows.shape[1]).mT.ravel()
+    return laid
+
+
 def correlations(shape: Shape, A: Floats, B: Floats, slope: bool = False) -> Floats:
     """Return the correlations between two sets of sites, or their derivatives in log τ."""
-    blocks, dim, origin = -(-len(B) // LANES), B.shape[1], B[0]
-    laid = aligned_zeros(blocks * LANES * dim)
-    laid[:] = np.resize((B - origin) * shape.tau, (blocks, LANES, dim)).mT.ravel()
+    origin = B[0]
+    laid = in_lanes((B - origin) * shape.tau)
     out = np.empty((len(A), len(B)))
     fill(np.ascontiguousarray((A - origin) * shape.tau), laid, matern_table(shape.nu), slope, out)
     return out

@@ -31,7 +31,7 @@ class ExactGP(GaussianProcess):
 
     shares_work = True
 
-    def default_range(self, dim: int) -> tuple[int, int]:
+    def default_range(self, dim: int, design: str) -> tuple[int, int]:
         """Return the smallest and largest n that a default check uses."""
         return 2**5, 2**11
 

@@ -73,9 +73,9 @@ class NNGP(GaussianProcess):
         self.n_predict = n_predict
         self.random_state = random_state
 
-    def default_range(self, dim: int) -> tuple[int, int]:
+    def default_range(self, dim: int, design: str) -> tuple[int, int]:
         """Return the smallest and largest n that a default check uses."""
-        return {1: (2**7, 2**14), 2: (2**8, 2**14)}.get(dim, (2**8, 2**12))
+        return {1: (2**7, 2**14), 2: (2**11, 2**15)}.get(dim, (2**8, 2**12))
 
     def check_parameters(self) -> None:
         """Raise if a parameter is invalid."""

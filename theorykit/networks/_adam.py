@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from theorykit.core.arguments import Ints
+from theorykit.core.arguments import Floats, Ints
 from theorykit.core.jit import Pointer, at, jit
 from theorykit.core.matmul import MASKED, PLUS, RELU, ROWS, dot, multiply, transpose
 
@@ -80,36 +80,44 @@ def _update(size: int, theta: Pointer, gradient: Pointer, mean: Pointer, square:
 
 @jit
 def descend(theta: Singles, rates: Singles, l1: Singles, widths: Ints, padded: Ints, X: Singles,
-            y: Singles, batch: int, steps: int, seed: int, work: Singles) -> None:  # fmt: skip
-    """Minimise ½·mean squared error + Σ l1·|θ| in place, with cosine decay of the rates."""
-    (n, dim), size = X.shape, len(theta)
-    cases = -(-batch // ROWS) * ROWS
+            y: Singles, members: Ints, coefficients: Singles, batch: int, schedule: Floats,
+            taken: int, seed: int, moments: Singles, work: Singles) -> None:  # fmt: skip
+    """Minimise ½·mean squared contrast + Σ l1·|θ| in place, a step for each entry of ``schedule``.
+
+    A contrast is a weighted sum of the residuals at its ``members``. Adam has ``taken`` steps
+    before, which left its ``moments``.
+    """
+    (n, family), dim, size = members.shape, X.shape[1], len(theta)
+    cases = -(-batch * family // ROWS) * ROWS
     used = ((padded[:-1] + 1) * padded[1:]).sum()
     span, widest = cases * (padded.sum() + 15), padded.max()
-    gradient, mean, square = at(work, 0), at(work, size), at(work, 2 * size)
-    scratch, h, delta = at(work, 3 * size), at(work, 4 * size), at(work, 4 * size + span)
+    gradient, mean, square = at(work, 0), at(moments, 0), at(moments, size)
+    scratch, h, delta = at(work, size), at(work, 2 * size), at(work, 2 * size + span)
     zeros = at(delta, span)
     one = at(zeros, widest)
     one[0] = 1
     residual = at(delta, cases * padded[:-1].sum())
     order, drawn, state = np.arange(n), 0, np.uint64(seed)
-    targets = np.empty(batch, np.float32)
-    for step in range(1, steps + 1):
+    picked = np.empty(batch, np.int64)
+    for step in range(len(schedule)):
         for i in range(batch):  # Fisher–Yates, one draw at a time: each epoch is a permutation
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
             pick = drawn + (np.int64(state >> np.uint64(33)) * (n - drawn) >> 31)
             row = order[pick]
             order[pick], order[drawn] = order[drawn], row
             drawn = drawn + 1 if drawn + 1 < n else 0
-            targets[i] = y[row]
-            for j in range(dim):
-                h[i * padded[0] + j] = X[row, j]
+            picked[i] = row
+            for a in range(family):
+                for j in range(dim):
+                    h[(i * family + a) * padded[0] + j] = X[members[row, a], j]
         out = _forward(at(theta, 0), h, widths, padded, cases)
         for i in range(batch):
-            residual[i] = (out[i] - targets[i]) / np.float32(batch)
+            row, contrast = picked[i], _ZERO
+            for a in range(family):
+                contrast += coefficients[row, a] * (out[i * family + a] - y[members[row, a]])
+            for a in range(family):
+                residual[i * family + a] = coefficients[row, a] * contrast / np.float32(batch)
         _backward(at(theta, used), at(gradient, used), out, residual, widths, padded, cases,
                   scratch, zeros, one)  # fmt: skip
-        decay = 0.5 + 0.5 * math.cos(math.pi * (step - 1) / steps)
-        warm_up = min(1.0, 30 * step / steps)
-        _update(size, at(theta, 0), gradient, mean, square, at(rates, 0), at(l1, 0), step,
-                decay * warm_up)  # fmt: skip
+        _update(size, at(theta, 0), gradient, mean, square, at(rates, 0), at(l1, 0),
+                taken + step + 1, schedule[step])  # fmt: skip

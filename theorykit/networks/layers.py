@@ -1,11 +1,12 @@
 """A ReLU network as a list of matrices, and what can be computed from it directly."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from theorykit.core.arguments import Floats
+from theorykit.networks.data import Data
 
 #: One array a layer, of shape (inputs + 1, outputs). The last row holds the biases.
 Layers: TypeAlias = list[Floats]
@@ -45,40 +46,51 @@ def gradients(layers: Layers, X: Floats) -> Floats:
     return G
 
 
-def normal_equations(layers: Layers, X: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return H′H and H′y for the centred last hidden layer H, and that layer's mean."""
+class _Equations(NamedTuple):
+    """Least squares for the last layer, once the constant is projected out."""
+
+    gram: Floats
+    cross: Floats
+    square: float
+    means: Floats  # of the units, then of y
+
+    def output(self, weights: Floats) -> Floats:
+        return np.append(weights, self.means[-1] - self.means[:-1] @ weights)[:, None]
+
+
+def _normal_equations(layers: Layers, data: Data) -> _Equations:
     width = len(layers[-1]) - 1
-    gram, cross, mean = np.zeros((width, width)), np.zeros(width), np.zeros(width)
-    y = y - y.mean()
-    for rows, H in _last_hidden(layers, X):
-        gram += H.T @ H
-        cross += y[rows] @ H
-        mean += H.sum(axis=0) / len(y)
-    return gram - len(y) * np.outer(mean, mean), cross, mean
+    gram = np.zeros((width + 2, width + 2))
+    for X, y, contrast in data.blocks(_BLOCK):
+        A = contrast(np.column_stack([features(layers[:-1], X), y, np.ones(len(y))]))
+        gram += A.T @ A
+    means = gram[-1, :-1] / gram[-1, -1]
+    gram = gram[:-1, :-1] - np.outer(gram[-1, :-1], means)
+    return _Equations(gram[:-1, :-1], gram[-1, :-1], gram[-1, -1], means)
 
 
-def with_ridge_output(layers: Layers, X: Floats, y: Floats) -> Layers:
+def with_ridge_output(layers: Layers, data: Data) -> Layers:
     """Replace the last layer by a ridge fit, tuned by generalised cross-validation.
 
     Degrees of freedom count 1.4 times, which guards against that criterion's rare wild fits.
     """
-    gram, cross, mean = normal_equations(layers, X, y)
+    gram, cross, square, _ = equations = _normal_equations(layers, data)
     spectrum, basis = np.linalg.eigh(gram)
-    spectrum, cross, n = np.maximum(spectrum, 0), cross @ basis, len(y)
+    spectrum, cross, n = np.maximum(spectrum, 0), cross @ basis, len(data)
     shrink = 1 / (spectrum + max(spectrum[-1], 1e-6) * np.logspace(1, -14, 61)[:, None])
     spare = n - 1.4 * (1 + shrink @ spectrum)
-    residual = n * y.var() - (shrink * (2 - spectrum * shrink)) @ cross**2
+    residual = square - (shrink * (2 - spectrum * shrink)) @ cross**2
     best = np.argmin(np.where(spare > 0.1, np.abs(residual) / np.maximum(spare, 0.1) ** 2, np.inf))
     weights = basis @ (cross * shrink[best])
-    return [*layers[:-1], np.append(weights, y.mean() - mean @ weights)[:, None]]
+    return [*layers[:-1], equations.output(weights)]
 
 
-def with_least_squares_output(layers: Layers, X: Floats, y: Floats) -> Layers:
+def with_least_squares_output(layers: Layers, data: Data) -> Layers:
     """Replace the last layer by one with all but the least possible training loss."""
-    gram, cross, mean = normal_equations(layers, X, y)
-    gram.flat[:: len(gram) + 1] += 1e-12 * (np.trace(gram) + len(y) * mean @ mean) + 1e-12
+    gram, cross, _, means = equations = _normal_equations(layers, data)
+    gram.flat[:: len(gram) + 1] += 1e-12 * (np.trace(gram) + len(data) * means @ means) + 1e-12
     weights = np.linalg.solve(gram, cross)
-    return [*layers[:-1], np.append(weights, y.mean() - mean @ weights)[:, None]]
+    return [*layers[:-1], equations.output(weights)]
 
 
 def pruned(layers: Layers) -> Layers:

@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from theorykit.core.arguments import Floats
+from theorykit.networks.data import Data
 from theorykit.networks.layers import Layers, features, forward, gradients, with_ridge_output
-from theorykit.networks.trainer import train
+from theorykit.networks.trainer import Trainer, cosine
 
 MAX_AUTOMATIC_WIDTH = 2048
 
@@ -47,35 +48,35 @@ class Plan:
     dense: bool = False
     link: int = 0
 
-    def fit(self, X: Floats, y: Floats, seed: int) -> tuple[Layers, float]:
+    def fit(self, data: Data, seed: int) -> tuple[Layers, float]:
         """Return the trained layers, and the relative change that Adam made to the hidden ones."""
         rng = np.random.default_rng(seed)
         directions = self.directions
         if self.mix:
             directions = directions @ rng.standard_normal((directions.shape[1], self.hidden[0]))
-        layers = with_ridge_output(_initial(X, self.hidden, directions, rng), X, y)
+        layers = with_ridge_output(_initial(data.X, self.hidden, directions, rng), data)
+        # A contrast costs a pass for each member, so fewer of them make a batch.
+        batch = self.batch_size if data.family == 1 else max(self.batch_size // 3, 1)
+        schedule = cosine(self.epochs * math.ceil(len(data) / self.batch_size))
         for _ in range(2 if self.link else 1):
             if self.link:  # a second round respreads the link's kinks over the improved index
-                layers = _with_link(layers[:2], self.link, X, y, rng)
-            start, layers = layers, self._descend(layers, X, y, rng)
+                layers = _with_link(layers[:2], self.link, data, rng)
+            start, trainer = layers, self.trainer(layers)
+            layers = trainer.run(data, batch, schedule, int(rng.integers(2**62)))
+        if data.contrasts:  # they hardly see the level, which must not drift into the clipping
+            layers[-1][-1] += np.mean(data.y - forward(layers, data.X))
         before, after = (np.concatenate([a.ravel() for a in net[:-1]]) for net in (start, layers))
         return layers, float(np.linalg.norm(after - before) / np.linalg.norm(before))
 
-    def _descend(self, layers: Layers, X: Floats, y: Floats, rng: np.random.Generator) -> Layers:
+    def trainer(self, layers: Layers) -> Trainer:
+        """Set Adam up at these layers."""
         weights = [np.arange(len(layer))[:, None] < len(layer) - 1 for layer in layers]
         rates: list[float | Floats] = [self.learning_rate] * len(layers)
         if len(self.hidden) > 1:
             rates[0] = 0.3 * self.learning_rate  # a slow first layer keeps its kinks in the data
         if not self.dense:
             rates[0] = rates[0] * ((layers[0] != 0) | ~weights[0])
-        layers = train(
-            layers, X, y, steps=self.epochs * math.ceil(len(y) / self.batch_size),
-            batch_size=self.batch_size, rates=rates, l1=[self.l1 * mask for mask in weights],
-            seed=int(rng.integers(2**62)),
-        )  # fmt: skip
-        if not all(np.isfinite(layer).all() for layer in layers):
-            raise ValueError(f"training diverged; lower learning_rate from {self.learning_rate:g}")
-        return layers
+        return Trainer(layers, rates, [self.l1 * mask for mask in weights])
 
 
 def _initial(
@@ -102,12 +103,13 @@ def _initial(
     return [*layers, np.zeros((hidden[-1] + 1, 1))]
 
 
-def _with_link(inner: Layers, width: int, X: Floats, y: Floats, rng: np.random.Generator) -> Layers:
+def _with_link(inner: Layers, width: int, data: Data, rng: np.random.Generator) -> Layers:
     """Lift a shallow network's output clear of the ReLU's kink, and fit a network to that."""
-    index = forward(inner, X)[:, None]
+    index = forward(inner, data.X)[:, None]
     lift = 2 - index.min()
     inner[1][-1] += lift
-    outer = with_ridge_output(_initial(index + lift, (width,), np.eye(1), rng), index + lift, y)
+    outer = _initial(index + lift, (width,), np.eye(1), rng)
+    outer = with_ridge_output(outer, replace(data, X=index + lift))
     return [*inner, *outer]
 
 

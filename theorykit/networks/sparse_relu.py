@@ -1,7 +1,8 @@
 """The sparse ReLU estimator of Li et al. (2023, Section 3.1)."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,13 +15,15 @@ from theorykit.core.arguments import Floats
 from theorykit.core.estimator import Estimator
 from theorykit.core.threads import serial_blas, thread_map
 from theorykit.fields.sites import bounding_box
-from theorykit.networks import plans
+from theorykit.networks import choice
+from theorykit.networks.data import Contrasts, Data, Units
 from theorykit.networks.layers import Layers, forward, pruned, with_least_squares_output
 from theorykit.networks.plans import Plan
+from theorykit.networks.stream import Stream
 
 MAX_WIDTH = 4096
 MAX_DEPTH = 64
-_FEWEST_TO_VALIDATE = 10
+_KEPT = 2048  # rows of a stream
 
 
 class SparseReLU(Estimator):
@@ -40,7 +43,8 @@ class SparseReLU(Estimator):
     epochs, batch_size, learning_rate
         Of Adam. The rate is the peak of a cosine schedule.
     cv
-        Number of cross-validation folds (Li uses 5). By default one fifth is held out, once.
+        Number of cross-validation folds (Li uses 5), a splitter such as `SpatialFolds`, or a list
+        of (train, test) rows. By default one fifth is held out, once.
     F
         Predictions are clipped to [−F, F]. By default F is the largest response in magnitude.
     random_state
@@ -75,7 +79,7 @@ class SparseReLU(Estimator):
         batch_size: int | None = None,
         learning_rate: float | None = None,
         *,
-        cv: int | None = None,
+        cv: Any = None,
         F: float | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -88,7 +92,7 @@ class SparseReLU(Estimator):
         self.F = F
         self.random_state = random_state
 
-    def default_range(self, dim: int) -> tuple[int, int]:
+    def default_range(self, dim: int, design: str) -> tuple[int, int]:
         """Return the smallest and largest n that a default check uses."""
         return (2**7, 2**14) if dim == 1 else (2**9, 2**13)
 
@@ -103,7 +107,9 @@ class SparseReLU(Estimator):
             arguments.whole("the number of layers in hidden", len(widths), most=MAX_DEPTH)
             for width in widths:
                 arguments.whole("each width in hidden", width, most=MAX_WIDTH)
-        if self.cv is not None:
+        if self.cv is not None and not (
+            hasattr(self.cv, "get_n_splits") or isinstance(self.cv, list)
+        ):
             arguments.whole("cv", self.cv, least=2, most=100)
         if self.F is not None:
             arguments.positive("F", self.F)
@@ -119,26 +125,81 @@ class SparseReLU(Estimator):
         values = {name: getattr(self, name) for name in checks}
         return {name: checks[name](name, v) for name, v in values.items() if v is not None}
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Choose and train a network for ``y``, or for each column of ``y`` separately."""
-        X, Y = self._training_data(X, y)
-        if self.cv is not None and self.cv > len(X):
-            raise ValueError(f"cv={self.cv} needs as many rows, got n_samples={len(X)}")
-        seed = int(check_random_state(self.random_state).randint(2**31))
+    def fit(self, X: ArrayLike, y: ArrayLike, contrasts: Contrasts | None = None) -> Self:
+        """Choose and train a network for ``y``, or for each column of ``y`` separately.
+
+        With ``contrasts``, which decorrelate the rows, the loss is generalised least squares.
+        """
+        self._buffer: tuple[Floats, Floats] | None = None
+        return self._train(*self._training_data(X, y), contrasts)
+
+    def refit(self, X: ArrayLike, y: ArrayLike, contrasts: Contrasts | None = None) -> Self:
+        """Train the architecture and penalty that `fit` chose, afresh on other data."""
+        check_is_fitted(self, "diagnostics_")
+        chosen = [fit.plan for fit in self._fits]
+        return self._train(*self._training_data(X, y, reset=False), contrasts, chosen)
+
+    def _train(
+        self, X: Floats, Y: Floats, contrasts: Contrasts | None, chosen: list[Plan] | None = None
+    ) -> Self:
+        self._seed = seed = int(check_random_state(self.random_state).randint(2**31))
         self._n, self._box = len(X), bounding_box(X)
-        self._bounds = [float(self.F or np.abs(y).max()) for y in Y]
-        with serial_blas():
-            fits = list(
-                thread_map(lambda j: self._fit(X, Y[j], self._bounds[j], seed), range(len(Y)))
+        folds = [] if chosen else choice.folds(self.cv, X, seed)
+
+        def train(j: int) -> tuple[_Fit, tuple[Layers, dict[str, Any]]]:
+            data = (units := Units.of(X, Y[j])).apply(X, Y[j], contrasts)
+            plan = (
+                chosen[j]
+                if chosen
+                else choice.choose(data, self.hidden, self._given(), folds, seed)
             )
-        self._networks = [layers for layers, _ in fits]
+            fit = _Fit(units, plan, *plan.fit(data, seed), float(self.F or np.abs(Y[j]).max()))
+            return fit, self._report(fit, data)
+
+        with serial_blas():
+            self._fits, reports = zip(*thread_map(train, range(len(Y))), strict=True)
+        return self._publish(reports)
+
+    def _publish(self, reports: Sequence[tuple[Layers, dict[str, Any]]]) -> Self:
+        self._networks, self._bounds = [net for net, _ in reports], [fit.F for fit in self._fits]
         self.layers_, self.F_ = self._by_column(self._networks), self._by_column(self._bounds)
-        self.diagnostics_ = self._by_column([facts for _, facts in fits])
+        self.diagnostics_ = self._by_column([facts for _, facts in reports])
         self.depth_, self.width_, self.nonzeros_, self.gap_lower_bound_ = (
-            self._by_column([facts[name] for _, facts in fits])
+            self._by_column([facts[name] for _, facts in reports])
             for name in ("depth", "width", "nonzeros", "gap_lower_bound")
         )
         return self
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from more rows, in memory that does not grow with their number.
+
+        The first 2048 rows are kept, to set the scales and the start of a dense network (or `fit`
+        has chosen one). Later rows get ``epochs`` passes, by default one, and are forgotten.
+        """
+        first = not hasattr(self, "diagnostics_")
+        X, Y = self._training_data(X, y, reset=first)
+        if not first and len(Y) != len(self._fits):
+            raise ValueError(f"y had {len(self._fits)} columns before, and now {len(Y)}")
+        if first or self._buffer:
+            if not first and self._buffer:
+                X, Y = np.vstack([self._buffer[0], X]), np.hstack([self._buffer[1], Y])
+            self._buffer = (X.copy(), Y) if len(X) < _KEPT else None
+            if not first and self._buffer and len(X) < 1.25 * self._n:
+                return self
+            head = np.zeros(len(X), bool)
+            head[np.linspace(0, len(X) - 1, min(len(X), 4 * _KEPT)).astype(int)] = True
+            given = {k: v for k, v in self._given().items() if k != "epochs"}
+            plan = choice.first_plan(int(head.sum()), X.shape[1], self.hidden, given)
+            self._train(X[head], Y[:, head], None, [plan] * len(Y))
+            if not len(X := X[~head]):
+                return self
+            Y = Y[:, ~head]
+        for fit, y in zip(self._fits, Y, strict=True):
+            fit.stream = fit.stream or Stream(fit.plan, fit.layers, self._n, self.l1 is None)
+            fit.layers = fit.stream.feed(fit.units.apply(X, y), self.epochs or 1, self._seed)
+            fit.F, fit.plan = float(self.F or max(fit.F, np.abs(y).max())), fit.stream.plan
+        self._n, self._box = self._n + len(X), bounding_box(np.vstack([self._box.T, X]))
+        return self._publish([self._report(fit) for fit in self._fits])
 
     def predict(self, X: ArrayLike) -> Floats:
         """Evaluate the network, clipped to [−F, F]."""
@@ -193,67 +254,35 @@ class SparseReLU(Estimator):
         ]
         return replace(bound, hypotheses={**bound.hypotheses, **dict.fromkeys(assumed)})
 
-    def _fit(self, X: Floats, y: Floats, F: float, seed: int) -> tuple[Layers, dict[str, Any]]:
-        centre, scale = X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
-        level, spread = y.mean(), y.std()
-        U, z = (X - centre) / scale, (y - level) / (spread or 1)
-        plan = self._choose(U, z, seed)
-        layers, moved = plan.fit(U, z, seed)
-        layers = pruned(layers)
-        fitted, refitted = layers, with_least_squares_output(layers, U, z)
-        loss, least = (
-            np.mean((np.clip(level + spread * forward(net, U), -F, F) - y) ** 2)
-            for net in (fitted, refitted)
-        )
-        layers[0][:-1] /= scale[:, None]
-        layers[0][-1] -= centre @ layers[0][:-1]
-        layers[-1] *= spread
-        layers[-1][-1] += level
-        width = max(layer.shape[1] for layer in layers[:-1])
+    def _report(self, fit: "_Fit", data: Data | None = None) -> tuple[Layers, dict[str, Any]]:
+        layers = pruned(fit.layers)
+        width, gap = max(layer.shape[1] for layer in layers[:-1]), math.nan
+        if data is not None:
+            loss, least = (
+                data.loss(np.clip(forward(net, data.X), *fit.units.limits(fit.F))) / len(data)
+                for net in (layers, with_least_squares_output(layers, data))
+            )
+            gap = max(loss - least, 0.0) * fit.units.spread**2
+        layers = fit.units.absorbed(layers)
         return layers, {
-            "model": plan.name,
+            "model": fit.plan.name,
             "depth": len(layers) - 1,
             "width": width,
             "nonzeros": sum(int(np.count_nonzero(layer)) for layer in layers),
-            "l1": plan.l1,
-            "hidden_change": moved,
-            "gap_lower_bound": max(float(loss - least), 0.0),
+            "l1": fit.plan.l1,
+            "hidden_change": fit.moved,
+            "gap_lower_bound": gap,
             "note": None if width else "no hidden unit survived, so the fit is a constant",
         }
 
-    def _choose(self, X: Floats, y: Floats, seed: int) -> Plan:
-        """Return the plan with the least held-out error."""
-        (n, dim), given = X.shape, self._given()
-        if self.hidden is None:
-            first = replace(plans.dense_plan(n, dim), **given)
-        else:
-            first = replace(plans.dense_plan(n, dim, tuple(map(int, self.hidden))), **given)
-        if n < _FEWEST_TO_VALIDATE or (self.hidden is not None and self.l1 is not None):
-            return first
-        fold = np.random.default_rng(seed).permutation(n) % int(self.cv or 5)
-        held_out = [fold == k for k in range(int(self.cv or 1))]
-        errors: dict[Plan, float] = {}
 
-        def trial(task: tuple[Plan, np.ndarray]) -> tuple[Layers, float]:
-            plan, out = task
-            layers = plan.fit(X[~out], y[~out], seed)[0]
-            return layers, float(((forward(layers, X[out]) - y[out]) ** 2).sum())
+@dataclass
+class _Fit:
+    """One response's network, in standard units."""
 
-        def compare(candidates: list[Plan]) -> Layers:
-            tasks = [(plan, out) for plan in candidates for out in held_out]
-            results = list(thread_map(trial, tasks))
-            for (plan, _), (_, error) in zip(tasks, results, strict=True):
-                errors[plan] = errors.get(plan, 0.0) + error
-            return results[0][0]
-
-        pilot = compare([first])
-        if self.hidden is None:
-            sample = X[np.random.default_rng(seed).permutation(n)[:2048]]
-            shallow = [replace(plan, **given) for plan in plans.shallow_plans(n, pilot, sample)]
-            compare(shallow)
-            if dim > 1:
-                compare([plans.linked(min(shallow, key=errors.__getitem__), n)])
-        if self.l1 is None:
-            best = min(errors, key=errors.__getitem__)
-            compare([replace(best, l1=best.l1 * k) for k in ((1 / 5, 3) if best.dense else (10,))])
-        return min(errors, key=errors.__getitem__)
+    units: Units
+    plan: Plan
+    layers: Layers
+    moved: float
+    F: float
+    stream: Stream | None = None

@@ -8,43 +8,53 @@ from numpy.typing import ArrayLike
 from theorykit.core.arguments import Floats
 from theorykit.core.memory import aligned_zeros
 from theorykit.networks._adam import Singles, descend
+from theorykit.networks.data import Data
 from theorykit.networks.layers import Layers
 
 
-def train(
-    layers: Layers,
-    X: Floats,
-    y: Floats,
-    *,
-    steps: int,
-    batch_size: int,
-    rates: Sequence[ArrayLike],
-    l1: Sequence[ArrayLike],
-    seed: int,
-) -> Layers:
-    """Minimise ½·mean squared error + Σ l1·|θ| from ``layers``, in single precision.
+def cosine(steps: int) -> Floats:
+    """Return a schedule of the learning rate: a short warm-up, then cosine decay."""
+    k = np.arange(steps)
+    return np.asarray((0.5 + 0.5 * np.cos(np.pi * k / steps)) * np.minimum(1, 30 * (k + 1) / steps))
+
+
+class Trainer:
+    """Minimises ½·mean squared contrast + Σ l1·|θ| from ``layers``, in single precision.
 
     ``rates`` (peak learning rates) and ``l1`` hold one number or array for each layer.
     """
-    widths = np.array([X.shape[1], *(layer.shape[1] for layer in layers)])
-    padded = -(-widths // 16) * 16
-    padded[[0, -1]] = -(-widths[0] // 8) * 8, 1
-    ends = np.cumsum((padded[:-1] + 1) * padded[1:])
 
-    def slots(flat: Singles) -> list[tuple[Singles, tuple[list[int], slice]]]:
+    def __init__(self, layers: Layers, rates: Sequence[ArrayLike], l1: Sequence[ArrayLike]) -> None:
+        self.widths = widths = np.array([len(layers[0]) - 1, *(a.shape[1] for a in layers)])
+        self.padded = padded = -(-widths // 16) * 16
+        padded[[0, -1]] = -(-widths[0] // 8) * 8, 1
+        self._ends = np.cumsum((padded[:-1] + 1) * padded[1:])
+        self.theta, self.rates, self.l1 = map(self._pack, (layers, rates, l1))
+        self.moments, self.taken = aligned_zeros(2 * len(self.theta), np.float32), 0
+
+    def _slots(self, flat: Singles) -> list[tuple[Singles, tuple[list[int], slice]]]:
+        w = self.widths
         return [
-            (block.reshape(-1, padded[k + 1]), ([*range(widths[k]), -1], slice(widths[k + 1])))
-            for k, block in enumerate(np.split(flat, ends)[:-1])
+            (block.reshape(-1, self.padded[k + 1]), ([*range(w[k]), -1], slice(w[k + 1])))
+            for k, block in enumerate(np.split(flat, self._ends)[:-1])
         ]
 
-    def pack(values: Sequence[ArrayLike]) -> Singles:
-        flat = aligned_zeros(ends[-1] + 15, np.float32)
-        for (block, where), value in zip(slots(flat), values, strict=True):
+    def _pack(self, values: Sequence[ArrayLike]) -> Singles:
+        flat = aligned_zeros(self._ends[-1] + 15, np.float32)
+        for (block, where), value in zip(self._slots(flat), values, strict=True):
             block[where] = value
         return flat
 
-    theta, batch = pack(layers), min(batch_size, len(X))
-    work = aligned_zeros(4 * len(theta) + (2 * batch + 16) * (padded.sum() + 16), np.float32)
-    X32, y32 = (np.ascontiguousarray(a, dtype=np.float32) for a in (X, y))
-    descend(theta, pack(rates), pack(l1), widths, padded, X32, y32, batch, steps, seed, work)
-    return [block[where].astype(float) for block, where in slots(theta)]
+    def run(self, data: Data, batch_size: int, schedule: Floats, seed: int) -> Layers:
+        """Take a step for each multiplier of the rates in ``schedule``, and return the layers."""
+        n, batch = len(data), min(batch_size, len(data))
+        members, coefficients = data.contrasts or (np.arange(n)[:, None].copy(), np.ones((n, 1)))
+        room = (2 * batch * data.family + 16) * (self.padded.sum() + 16)
+        work = aligned_zeros(2 * len(self.theta) + room, np.float32)
+        X, y, c = (np.ascontiguousarray(a, np.float32) for a in (data.X, data.y, coefficients))
+        descend(self.theta, self.rates, self.l1, self.widths, self.padded, X, y, members, c, batch,
+                schedule, self.taken, seed, self.moments, work)  # fmt: skip
+        self.taken += len(schedule)
+        if not np.isfinite(self.theta).all():
+            raise ValueError(f"training diverged; lower learning_rate from {self.rates.max():g}")
+        return [block[where].astype(float) for block, where in self._slots(self.theta)]

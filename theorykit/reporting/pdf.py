@@ -79,7 +79,7 @@ def _typeset(data: dict[str, Any]) -> bytes:
 
 def _page(check: Check) -> dict[str, Any]:
     notes, table = list(check.notes), check.table
-    if len(table) > _MAX_ROWS:
+    if len(table) > 2 * _MAX_ROWS:
         table = table.iloc[[i * (len(table) - 1) // (_MAX_ROWS - 1) for i in range(_MAX_ROWS)]]
         notes.append(f"The table shows {_MAX_ROWS} of its {len(check.table)} rows, evenly spaced.")
     return {

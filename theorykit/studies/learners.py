@@ -5,10 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.base import clone
-
 from theorykit.core.arguments import Floats
-from theorykit.core.estimator import Estimator
+from theorykit.core.estimator import Estimator, seeded
 
 _FORMS = (
     "a scikit-learn regressor, a function (X, y) -> predictor, a function "
@@ -40,22 +38,24 @@ class Learner:
         text = " ".join(repr(self.subject).split())
         return "tk." + text.replace("=Matern(", "=tk.Matern(") if self.ours else text
 
-    def run(self, X: Floats, y: Floats, X_new: Floats | None, seed: int) -> tuple[Any, Any]:
-        """Fit, and return the predictions at ``X_new`` (or else at X) and the diagnostics."""
+    def run(
+        self, X: Floats, y: Floats, X_new: Floats | None, seed: int, with_sd: bool = False
+    ) -> tuple[Any, Any]:
+        """Fit, and return the predictions at ``X_new`` (or else at X) and the diagnostics.
+
+        ``with_sd`` makes the predictions a pair of means and standard deviations.
+        """
+        options = {"return_std": True} if with_sd else {}
         at = (X if X_new is None else X_new).copy()
         if hasattr(self.subject, "fit"):
-            model = clone(self.subject, safe=False)
-            parameters = model.get_params() if hasattr(model, "get_params") else {}
-            for name, value in parameters.items():
-                if name.split("__")[-1] == "random_state" and value is None:
-                    model.set_params(**{name: seed})
+            model = seeded(self.subject, seed)
             model.fit(X.copy(), y)
-            return model.predict(at), _diagnostics(model)
+            return model.predict(at, **options), _diagnostics(model)
         if _arity(self.subject) == 3:
             return self.subject(X.copy(), y, at), {}
         fitted = self.subject(X.copy(), y)
         if callable(predict := getattr(fitted, "predict", fitted)):
-            return predict(at), _diagnostics(fitted)
+            return predict(at, **options), _diagnostics(fitted)
         if X_new is not None:
             raise TypeError("risk='new' needs a function that returns a predictor, not values")
         return fitted, {}

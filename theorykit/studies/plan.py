@@ -53,7 +53,7 @@ class Plan:
         arguments.one_of("design", design, ("grid", "random"))
         if sizes is None:
             sizes = _default_sizes(
-                *(ours.default_range(dim) if ours else _OUTSIDE_RANGE), design, dim
+                *(ours.default_range(dim, design) if ours else _OUTSIDE_RANGE), design, dim
             )
         used = sizes
         if design == "grid":

@@ -48,6 +48,7 @@ def check_rate(
     bound: bool | None = None,
     log_power: float = 0,
     risk: str = "design",
+    posterior: bool = False,
     dim: int | None = None,
     confidence_level: float = 0.95,
     title: str | None = None,
@@ -93,6 +94,10 @@ def check_rate(
         only a guarantee: with a field, or from the class of a truth that is not a hard member.
     risk
         Mean squared error at the ``"design"`` points, as in both papers, or at ``"new"`` ones.
+    posterior
+        Whether the risk is that of a draw from the posterior: the mean's, plus the variance that
+        ``predict(return_std=True)`` states. Its rate is one at which the whole posterior
+        contracts. The table then gives the coverage of pointwise 95% credible bands.
     dim
         Number of covariates of a plain function ``f``.
     n_jobs
@@ -125,7 +130,16 @@ def check_rate(
     band = Band.about(predicted, tolerance, bound, log_power, confidence_level)
     noise = arguments.positive("noise", noise, or_zero=True, most=1e100)
     risk = arguments.one_of("risk", risk, ("design", "new"))
-    experiment = Experiment(truths.members, truths.box, plan.design, noise, dependent, risk, seed)
+    experiment = Experiment(
+        truths.members,
+        truths.box,
+        plan.design,
+        noise,
+        dependent,
+        risk,
+        seed,
+        arguments.flag("posterior", posterior),
+    )
     title = title or f"{plan.first.name} on {truths.summary}"
     with threads.limited_to(None if n_jobs in (None, -1) else arguments.whole("n_jobs", n_jobs)):
         tally = Tally(run(experiment, plan.learners, plan.replicates, title if progress else None))
@@ -151,7 +165,7 @@ def _conclude(
         "Data": f"{plan.design} design; Gaussian noise of sd {experiment.noise:g} on a truth of sd "
         f"{signal.std(axis=1).mean():.2g}; seed {experiment.seed}",
         **({"Field": str(experiment.dependent)} if experiment.dependent else {}),
-        "Risk": f"mean squared error at {where}",
+        "Risk": f"mean squared error at {where}" + ", of a posterior draw" * experiment.posterior,
         **check.setup,
     }
     if (cls := truths.function_class) is not None and not (band.bound or experiment.dependent):
@@ -170,6 +184,7 @@ def _conclude(
     settings = {
         "sizes": list(plan.learners), "replicates": plan.replicates, "design": plan.design,
         "noise": experiment.noise, "risk": experiment.risk, "rng": experiment.seed,
+        **({"posterior": True} if experiment.posterior else {}),
         **({} if cls else {"dim": len(truths.box)}), **band.settings,
     }  # fmt: skip
     recipes = {"truth": truths.recipe, "estimator": plan.recipe}

@@ -45,6 +45,7 @@ class Experiment:
     dependent: FieldNoise | None
     risk: str
     seed: int
+    posterior: bool = False
     _values: dict[tuple[str, int, int], Floats] = field(default_factory=dict)
 
     @property
@@ -94,7 +95,9 @@ class Experiment:
                 responses[-1] += self.dependent.draw(unit, rng)
             targets.append(signal if X_new is None else self.truth_at(X_new, truth, ("new", n)))
         seed = int(self.generator(Stream.ESTIMATOR, n, *keys[0]).integers(2**31))
-        return Task(learner, keys, X, X_new, responses, targets, seed, self.shared_points)
+        return Task(
+            learner, keys, X, X_new, responses, targets, seed, self.shared_points, self.posterior
+        )
 
 
 @dataclass(frozen=True)
@@ -109,14 +112,18 @@ class Task:
     targets: list[Floats]
     seed: int
     keep_errors: bool
+    posterior: bool
 
     def __call__(self) -> list[Outcome]:
         """Fit all the replicates at once; if that fails, each alone, to find which."""
         if len(self.keys) > 1:
             try:
                 Y = np.column_stack(self.responses)
-                predictions, facts = self.learner.run(self.X, Y, self.X_new, self.seed)
-                return list(map(self._outcome, range(len(self.keys)), predictions.T, facts))
+                predictions, facts = self.learner.run(
+                    self.X, Y, self.X_new, self.seed, self.posterior
+                )
+                columns = np.moveaxis(np.asarray(predictions), -1, 0)
+                return list(map(self._outcome, range(len(self.keys)), columns, facts))
             except Exception:
                 pass
         return list(map(self._alone, range(len(self.keys))))
@@ -124,16 +131,22 @@ class Task:
     def _alone(self, j: int) -> Outcome:
         try:
             y = self.responses[j].copy()
-            return self._outcome(j, *self.learner.run(self.X, y, self.X_new, self.seed))
+            return self._outcome(
+                j, *self.learner.run(self.X, y, self.X_new, self.seed, self.posterior)
+            )
         except Exception as error:
             cause = " ".join(f"{type(error).__name__}: {error}".split())
             return Outcome(len(self.X), *self.keys[j], math.nan, failure=cause[:300])
 
     def _outcome(self, j: int, predictions: Any, facts: Any) -> Outcome:
-        errors = vector("the predictions", predictions, len(self.targets[j])) - self.targets[j]
+        mean, n = predictions[0] if self.posterior else predictions, len(self.targets[j])
+        errors = vector("the predictions", mean, n) - self.targets[j]
+        facts = facts if isinstance(facts, dict) else {}
         with np.errstate(over="raise"):
             risk = float(np.mean(errors**2))
+        if self.posterior:
+            sd = vector("the standard deviations", predictions[1], n)
+            risk += (spread := float(np.mean(sd**2)))
+            facts = {"spread": spread, "coverage": np.mean(abs(errors) <= 1.96 * sd), **facts}
         kept = errors if self.keep_errors else None
-        return Outcome(
-            len(self.X), *self.keys[j], risk, kept, facts if isinstance(facts, dict) else {}
-        )
+        return Outcome(len(self.X), *self.keys[j], risk, kept, facts)

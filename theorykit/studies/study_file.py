@@ -23,6 +23,8 @@ ESTIMATORS = {
     "nngp": "theorykit.gp.nngp.NNGP",
     "exact-gp": "theorykit.gp.exact.ExactGP",
     "sparse-relu": "theorykit.networks.sparse_relu.SparseReLU",
+    "nadaraya-watson": "theorykit.spatial.nadaraya_watson.NadarayaWatson",
+    "gam": "theorykit.spatial.gam.GAM",
     "linear": "sklearn.linear_model.LinearRegression",
     "ridge": "sklearn.linear_model.Ridge",
     "lasso": "sklearn.linear_model.Lasso",
@@ -44,7 +46,7 @@ KERNELS: dict[str, Any] = {
 _SITE_KEYS = ("domain", "scale", "covariates", "site_dim")
 _OPTIONS = (
     "title", "noise", "sizes", "replicates", "design", "risk", "predicted", "tolerance", "bound",
-    "log_power", "confidence_level", "seed",
+    "posterior", "log_power", "confidence_level", "seed",
 )  # fmt: skip
 _CLASS_KEYS = ("beta", "active", "dim", "widths", "domains", "constants")
 

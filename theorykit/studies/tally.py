@@ -29,7 +29,7 @@ class Tally:
                 self._close(cell[0], total, risks)
                 cell, total, risks = (outcome.n, outcome.truth), np.zeros_like(outcome.errors), []
             total += outcome.errors
-            risks.append(outcome.risk)
+            risks.append(float(np.mean(outcome.errors**2)))
         self._close(cell[0], total, risks)
         self.samples = pd.DataFrame(
             [outcome[:4] for outcome in self._outcomes], columns=["n", "truth", "replicate", "risk"]

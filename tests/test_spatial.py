@@ -1,0 +1,227 @@
+import tracemalloc
+
+import numpy as np
+import pygam
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize
+from scipy.spatial.distance import cdist
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
+from statsmodels.nonparametric.kernel_regression import KernelReg
+
+import theorykit as tk
+from theorykit.claims import designs, tables
+from theorykit.networks.data import Contrasts, Data
+from theorykit.networks.trainer import Trainer, cosine
+from theorykit.spatial.regressor import decorrelate
+
+
+def smooth(n, dim, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.random((n, dim))
+    truth = np.sin(2 * np.pi * X[:, 0]) + 4 * ((X[:, 1:] - 0.5) ** 2).sum(axis=1)
+    return X, truth + 0.3 * rng.standard_normal(n), truth
+
+
+@given(st.integers(5, 60), st.integers(1, 3), st.floats(0.1, 2))
+def test_nadaraya_watson_against_statsmodels(n, dim, h):
+    (X, y, _), new, bandwidth = smooth(n, dim), smooth(7, dim, 1)[0], h * np.arange(1, dim + 1)
+    peer = KernelReg(y, X, "c" * dim, "lc", bw=bandwidth, rng=0).fit(new)[0]
+    np.testing.assert_allclose(
+        tk.NadarayaWatson(bandwidth).fit(X, y).predict(new), peer, atol=1e-12
+    )
+
+
+def test_bandwidth_against_statsmodels():
+    X, y, _ = smooth(150, 1)
+    peer = KernelReg(y, X, "c", "lc", bw="cv_ls", rng=0).bw
+    np.testing.assert_allclose(tk.NadarayaWatson().fit(X, y).bandwidth_, peer, rtol=0.1)
+
+
+@pytest.mark.parametrize("penalty", [0.1, 30])
+def test_gam_against_pygam(penalty):
+    (X, y, _), new = smooth(300, 3), smooth(20, 3, 1)[0] * 1.2 - 0.1
+    peer = pygam.LinearGAM(lam=penalty).fit(X, y).predict(new)
+    np.testing.assert_allclose(tk.GAM(penalty=penalty).fit(X, y).predict(new), peer, atol=1e-5)
+
+
+def test_gam_tunes_itself_and_finds_a_link():
+    X, y, truth = smooth(1500, 3)
+    assert np.mean((tk.GAM().fit(X, y).predict(X) - truth) ** 2) < 0.09 * 40 / 1500
+    bent = np.exp(truth)
+    errors = [
+        np.mean((tk.GAM(link).fit(X, bent + y - truth).predict(X) - bent) ** 2)
+        for link in ("identity", "estimated")
+    ]
+    assert errors[1] < min(errors[0] / 50, 0.01)
+
+
+def test_svc_against_a_dense_gp():
+    rng = np.random.default_rng(0)
+    S, x = rng.random((125, 2)), np.column_stack([np.ones(125), 3 * rng.standard_normal(125)])
+    S[1] = S[0]
+    fields = [tk.sample_field(tk.Matern(1.5, r), S, rng=k)[0] for k, r in enumerate((0.2, 0.5))]
+    y = ((x * (np.transpose(fields) + 1)).sum(axis=1) + 0.3 * rng.standard_normal(125))[:120]
+    X = np.column_stack([S, x[:, 1]])
+    svc = tk.GPSVC(n_neighbors=120, tol=1e-8).fit(X[:120], y)
+
+    def dense(theta):
+        r0, v0, r1, v1, noise = np.exp(theta)
+        D = cdist(S, S)
+        K = tk.Matern(1.5, r0, v0)(D) + tk.Matern(1.5, r1, v1)(D) * np.outer(x[:, 1], x[:, 1])
+        P, H = np.linalg.inv(K[:120, :120] + noise * np.eye(120)), x[:120]
+        r = y - H @ (beta := np.linalg.solve(H.T @ P @ H, H.T @ P @ y))
+        loglik = (np.linalg.slogdet(P / (2 * np.pi))[1] - r @ P @ r) / 2
+        return loglik, x[120:] @ beta + K[120:, :120] @ P @ r
+
+    theta = [p for k in svc.kernels_ for p in (k.length_scale, k.variance)] + [svc.noise_variance_]
+    loglik, mean = dense(np.log(theta))
+    assert svc.log_likelihood_ == pytest.approx(loglik, rel=1e-9)
+    np.testing.assert_allclose(svc.predict(X[120:]), mean, rtol=1e-7)
+    assert -optimize.minimize(lambda t: -dense(t)[0], np.log(theta)).fun < loglik + 1e-5
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        tk.NadarayaWatson(), tk.GAM(), tk.GAM("estimated", 8), tk.GPSVC([0], n_neighbors=10, tol=1),
+        tk.SpatialRegressor(LinearRegression(), [0], field=tk.NNGP(n_neighbors=5), n_folds=2),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)  # fmt: skip
+def test_scikit_learns_checks(estimator):
+    check_estimator(estimator, on_skip=None)
+
+
+def field_data(seed, kernel, side=30, noise=0.5):
+    S, (X, _, truth) = tk.Grid((side, side)).points, smooth(side**2, 3, seed)
+    errors = tk.sample_field(kernel, tk.Grid((side, side)), rng=seed)[0]
+    errors += noise * np.random.default_rng([seed, 1]).standard_normal(side**2)
+    return np.column_stack([S, X]), truth + errors, truth
+
+
+def test_contrasts_whiten_the_field():
+    S, kernel = smooth(200, 2)[0], tk.Matern(0.5, 0.2, 9)
+    S[1] = S[0]
+    members, coefficients = decorrelate(S, tk.NNGP(kernel, 0.25, tune=False).fit(S, S[:, 0]))
+    R = np.zeros((200, 200))
+    np.add.at(R, (members[:, :1], members), coefficients)
+    C = R @ (kernel(cdist(S, S)) + 0.25 * np.eye(200)) @ R.T
+    np.testing.assert_allclose(C / C[0, 0], np.eye(200), atol=0.1)
+    np.testing.assert_allclose(np.diag(C), C[0, 0])
+
+
+def test_training_on_contrasts_reaches_generalised_least_squares():
+    rng = np.random.default_rng(0)
+    x, y = rng.random((50, 1)), rng.standard_normal(50)
+    contrasts = Contrasts(rng.integers(50, size=(40, 3)), rng.standard_normal((40, 3)))
+    start = [np.array([[1.0], [0.0]]), np.zeros((2, 1))]  # the hidden unit is x, and is frozen
+    fitted = Trainer(start, [0, 0.02], [0, 0]).run(Data(x, y, contrasts), 40, cosine(3000), 0)
+    H = np.column_stack([contrasts(x[:, 0]), contrasts(np.ones(50))])
+    np.testing.assert_allclose(fitted[1][:, 0], np.linalg.lstsq(H, contrasts(y))[0], atol=1e-3)
+
+
+def test_a_backfitted_linear_trend_is_generalised_least_squares():
+    X, y, _ = field_data(0, kernel := tk.Matern(0.5, 0.2, 9))
+    field = tk.NNGP(kernel, 0.25, tune=False)
+    exact = tk.ExactGP(kernel, 0.25, tune=False, site_columns=[0, 1]).fit(X, y)
+    model = tk.SpatialRegressor(LinearRegression(), field=field, random_state=0).fit(X, y)
+    np.testing.assert_allclose(model.pilot_.coef_, exact.coef_, atol=0.03)
+    assert abs(LinearRegression().fit(X[:, 2:], y).coef_ - exact.coef_).max() > 0.1
+
+
+@pytest.mark.parametrize("trend", [None, HistGradientBoostingRegressor(max_iter=30)])
+def test_trend_plus_field_has_calibrated_intervals(trend):
+    X, y, truth = field_data(1, tk.Matern(0.5, 0.2, 9), 40)
+    test = np.random.default_rng(0).random(1600) < 0.4
+    model = tk.SpatialRegressor(trend, random_state=0).fit(X[~test], y[~test])
+    mean, sd = model.predict(X[test], return_std=True, include_noise=True)
+    assert 0.92 < np.mean(abs(mean - y[test]) < 1.96 * sd) < 0.98
+    assert np.mean((mean - y[test]) ** 2) < y.var() / 3
+    level, sd = model.predict_trend(X[test], return_std=True)
+    assert np.var(level - truth[test]) < truth.var() / 3
+    assert np.mean(abs(level - truth[test]) < 1.96 * sd) > 0.9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kernel", "noise", "most"),
+    [(tk.Matern(0.5, 0.2, 9), 0.5, 0.5), *((tk.Matern(0.5, rho), 1, 1) for rho in (0.1, 0.5, 1))],
+)
+def test_the_decorrelated_loss_gains(kernel, noise, most):
+    errors = []
+    for seed in range(1001, 1031):
+        (X, y, _), (new, _, truth) = field_data(seed, kernel, noise=noise), smooth(1000, 3)
+        model = tk.SpatialRegressor(random_state=seed).fit(X, y)
+        plain = tk.SparseReLU(random_state=seed).fit(X[:, 2:], y)
+        fits = (
+            plain.predict(new),
+            model.pilot_.predict(new),
+            model.predict_trend(np.c_[new[:, :2], new]),
+        )
+        errors.append(np.var(fits - truth, axis=1))
+    plain, single, averaged = np.mean(errors, axis=0)
+    print(f"\n{kernel}: MSEE {plain:.4f} plain, {single:.4f} GLS, {averaged:.4f} with folds")
+    assert averaged < most * plain
+
+
+def test_blocked_folds():
+    X, y, _ = field_data(0, tk.Matern(0.5, 0.2))
+    folds = tk.SpatialFolds(4, 0.25, site_columns=[0, 1])
+    assert sorted(np.concatenate([test for _, test in folds.split(X)])) == list(range(900))
+    for train, test in folds.split(X):
+        assert not {*map(tuple, X[train, :2] // 0.25)} & {*map(tuple, X[test, :2] // 0.25)}
+    gp = tk.NNGP(tk.Matern(0.5), site_columns=[0, 1])
+    assert len(cross_val_score(gp, X, y, cv=folds)) == 4
+    assert tk.SparseReLU([8], cv=tk.SpatialFolds(2, sites=X[:, :2])).fit(X[:, 2:], y).width_
+    with pytest.raises(ValueError, match="too few for 5 folds"):
+        list(tk.SpatialFolds(5, 0.7).split(X[:, :2]))
+
+
+def test_a_million_rows_stream_in_constant_memory():
+    net, (new, _, truth), errors, memory = tk.SparseReLU(random_state=0), smooth(2000, 3), [], []
+    tracemalloc.start()
+    for k in range(100):
+        net.partial_fit(*smooth(10_000, 3, k + 1)[:2])
+        if k in (0, 9, 99):
+            errors.append(np.mean((net.predict(new) - truth) ** 2))
+            memory.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    print("errors", errors, "bytes", memory)
+    assert memory[2] < memory[1] + 200_000
+    assert errors[2] < errors[1] < errors[0] < 0.01
+
+
+def test_streams_in_small_pieces_and_after_a_fit():
+    X, y, truth = smooth(6000, 2)
+    for net in (tk.SparseReLU(random_state=0), tk.SparseReLU(random_state=0).fit(X[:300], y[:300])):
+        for rows in np.split(np.arange(6000), [1, 2, *range(20, 6000, 20)]):
+            net.partial_fit(X[rows], y[rows])
+        assert np.mean((net.predict(X) - truth) ** 2) < 0.005
+
+
+def test_floors():
+    # By quadrature, to about 0.002: Design 1, fixed, n = 100, ρ = 0.1; Design 2, n = 900, D = 30, ρ = 1.
+    assert designs.li_designs(1, "fixed")[0].floors == pytest.approx((1.223, 1.223), abs=0.003)
+    assert designs.li_designs(2, "expanding")[8].floors == pytest.approx((1.626, 1.995), abs=0.003)
+    check = next(tables.floors(0))
+    low = check.table[check.table["z"] < -3]
+    assert (check.verdict, check.measured) == ("contradicted", 10)
+    assert low.groupby(["table", "method"]).size().to_dict() == {
+        (2, "DNN"): 2, (3, "DNN"): 2, (4, "DNN"): 3, (4, "N-W"): 3,
+    }  # fmt: skip
+
+
+def test_comparison_against_closed_forms():
+    design = tk.SpatialDesign(lambda u, _: (0 * u, 0 * u), tk.Grid(100, 10), tk.Matern(0.5, 0.5))
+    oracle = tk.NNGP(design.kernel, 1, "zero", tune=False)
+    level, kriging = tk.compare(
+        design, {"mean": LinearRegression(), "oracle": oracle}, 300
+    ).itertuples()
+    variance = design.kernel(cdist(*[design.grid.points] * 2)).mean() + 1 / 100
+    assert abs(level.MSEE - variance) < 3 * level.MSEE_se
+    assert abs(kriging.MSPE - kriging.floor) < 3 * kriging.MSPE_se

@@ -1,0 +1,50 @@
+"""The two simulation designs of Li et al. (2023), Section 4."""
+
+from typing import Any
+
+import numpy as np
+
+from theorykit.claims.printed import METHODS, RANGES
+from theorykit.core.arguments import Floats
+from theorykit.fields.matern import Matern
+from theorykit.fields.sites import Grid
+from theorykit.networks.sparse_relu import SparseReLU
+from theorykit.spatial.gam import GAM
+from theorykit.spatial.nadaraya_watson import NadarayaWatson
+from theorykit.spatial.svc import GPSVC
+from theorykit.studies.comparison import SpatialDesign
+
+
+def _line(sites: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    u = sites[:, 0]
+    X = np.column_stack([u, np.sin(10 * u), u**2, np.exp(3 * u), 1 / (1 + u)])
+    return X, X.sum(axis=1)
+
+
+def _square(sites: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    X = rng.standard_normal((len(sites), 5)) + rng.standard_normal((len(sites), 1))
+    x1, x2, x3, x4, x5 = (X := (X - X.mean(axis=0)) / X.std(axis=0)).T
+    terms = [
+        x1 * x2, x2**2 * np.sin(x3), np.exp(x4) * np.maximum(x5, 0), np.sign(x4) / (10 + x5),
+        np.tanh(x1),
+    ]  # fmt: skip
+    return X, rng.uniform(1, 2, 5) @ np.array(terms)
+
+
+def li_designs(design: int, domain: str) -> list[SpatialDesign]:
+    """Return the nine settings of one table: each n, and then each ρ."""
+    return [
+        SpatialDesign(
+            _line if design == 1 else _square,
+            Grid([100 * k] if design == 1 else [10 * k] * 2, 1 if domain == "fixed" else 10 * k),
+            Matern(0.5, rho), tied=design == 1, labels={"ρ": rho},
+        )
+        for k in (1, 2, 3)
+        for rho in RANGES
+    ]  # fmt: skip
+
+
+def li_estimators() -> dict[str, Any]:
+    """Return the paper's four methods, each tuned from the data."""
+    methods = GAM("estimated"), GPSVC(), NadarayaWatson(), SparseReLU()
+    return dict(zip(METHODS, methods, strict=True))

@@ -1,0 +1,175 @@
+"""The slides' statements about the Vecchia prior, and their comparison of two graphs."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from theorykit.core.arguments import Floats
+from theorykit.core.threads import limited_to, serial_blas
+from theorykit.evidence.check import Check
+from theorykit.evidence.figure import Panel, Trace, role
+from theorykit.evidence.slope import check_slope
+from theorykit.fields.matern import Matern
+from theorykit.fields.sites import Grid
+from theorykit.functions.classes import Holder
+from theorykit.gp.covariance import correlations
+from theorykit.gp.likelihood import Shape
+from theorykit.gp.nngp import NNGP
+from theorykit.gp.norming import NormingGP
+from theorykit.gp.vecchia import concentration
+from theorykit.gp.vecchia._lanes import descend
+from theorykit.gp.vecchia.graph import Graph
+from theorykit.gp.vecchia.latent import LatentModel
+from theorykit.gp.vecchia.norming_dag import NormingDAG
+from theorykit.studies.truths import Truths
+
+
+def _in_epsilon(check: Check, claim: str, setup: dict[str, str]) -> Check:
+    """Reword a check whose sizes are values of 1/ε."""
+    return replace(
+        check,
+        claim=claim,
+        table=check.table.rename(columns={"n": "1/ε"}),
+        setup=setup | {"Test": check.setup["Test"].replace("log n", "log 1/ε")},
+        panels=tuple(replace(panel, xlabel="1/ε") for panel in check.panels),
+        reproduce="",
+    )
+
+
+def small_ball(seed: int, full: bool) -> Iterator[Check]:
+    """Measure the growth of −log P(‖Z‖∞ < ε), at radii that the grid still resolves."""
+    rng = np.random.default_rng(seed)
+    for nu, shape in [(1.5, (1025,)), (2.5, (1025,)), *[(2.5, (129, 129))] * full]:
+        dim, dag, kernel = len(shape), NormingDAG(Grid(shape).points, nu), Matern.from_tau(nu, 4)
+        # The ball binds on cells of side ε^(1/α)/τ: from a sixteenth of the side to four steps.
+        inverse = np.repeat(np.geomspace(4, (shape[0] - 1) / 16, 7) ** nu, 2).round()
+        costs = [concentration.small_ball(dag, kernel, 1 / k, rng) for k in inverse]
+        title = f"Small balls of the Vecchia prior, α = {nu}, d = {dim}"
+        yield _in_epsilon(
+            check_slope(inverse, costs, dim / nu, title=title, name="−log P"),
+            f"On the layered norming DAG, −log P(‖Z‖∞ < ε) grows like ε^(−d/α) = ε^(−{dim / nu:.3g}). "
+            "The slides' theorem is the upper bound; on trial is that it is also sharp.",
+            {
+                "Process": f"τ = 4, on a grid of {len(dag.points)} sites",
+                "Method": f"sequential Monte Carlo with 1000 particles; seed {seed}",
+            },
+        )
+
+
+def rkhs(seed: int) -> Iterator[Check]:
+    """Solve for the least RKHS norm within ε of hard Hölder functions."""
+    dag, kernel = NormingDAG(Grid(4097).points, 1.5), Matern.from_tau(1.5, 1)
+    truths, inverse = Truths.of(Holder(1, 1), None, seed), 2.0 ** np.arange(2, 6.1, 0.5)
+    norms = [
+        np.mean(
+            [concentration.decentring(dag, kernel, f(dag.points), 1 / k) for f in truths.members]
+        )
+        for k in inverse
+    ]
+    title = "Approximation from the Vecchia RKHS, α = 1.5, β = 1, d = 1"
+    yield _in_epsilon(
+        check_slope(inverse, norms, 2, 0.2, bound=True, title=title, name="squared norm"),
+        "The least squared RKHS norm within ε of a β-Hölder function grows no faster than "
+        "ε^(−(2(α − β) + d)/β) = ε^(−2), the leading term of the slides' lemma at fixed τ.",
+        {
+            "Truth": truths.name,
+            "Method": "the quadratic programme, by an interior-point method on 4097 sites; τ = 1",
+        },
+    )
+
+
+def linear_cost(seed: int) -> Iterator[Check]:
+    """Time the prior's density, and count the operations of the exact posterior."""
+    rng, sizes = np.random.default_rng(seed), [round(2 ** (k / 2)) for k in range(22, 35)]
+    seconds, operations = [], []
+    for n in sizes:
+        model = LatentModel(NormingDAG(rng.random((n, 2)), 2.5))
+        operations.append(model.elimination.operations)
+        with limited_to(1):
+            seconds.append(min(_timed(model.laws, Shape(2.5, (50.0,), 0))[0] for _ in range(5)))
+    title = "Linear cost of the Vecchia density, d = 2"
+    check = check_slope(sizes, seconds, 1, 0.2, bound=True, title=title, name="seconds")
+    growth = np.polyfit(np.log(sizes), np.log(operations), 1)[0]
+    yield replace(
+        check,
+        claim="With norming parents, m = O(1), so evaluating the Vecchia density costs O(n).",
+        reason=f"{check.reason} The exact posterior costs more: its operations grow like "
+        f"n^({growth:.2f}).",
+        table=check.table.drop(columns=["replicates", "se"]).assign(
+            posterior_operations=operations
+        ),
+        setup=check.setup | {"Timed": "all weights and variances, on one core; the best of five"},  # type: ignore[operator]
+        reproduce="",
+    )
+
+
+def _timed(function: Any, *arguments: Any) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = function(*arguments)
+    return time.perf_counter() - start, result
+
+
+def wasserstein(graph: Graph, kernel: Matern) -> float:
+    """Return the squared distance from the mother process on the nodes, per node."""
+    shape, n = Shape(kernel.nu, kernel.taus, 0), len(graph.points)
+    laws = LatentModel(graph).laws(shape)
+    root = np.diag(np.sqrt(laws.variances[:, 0]))
+    descend(np.ascontiguousarray(laws.weights[:, 0]), graph.parents, root)
+    shared = np.linalg.eigvalsh(root.T @ correlations(shape, graph.points, graph.points) @ root)
+    return float(kernel.variance * (n + (root**2).sum() - 2 * np.sqrt(shared.clip(0)).sum()) / n)
+
+
+def comparison(seed: int) -> Iterator[Check]:
+    """Fit the same data on three graphs."""
+    truths, rng = Truths.of(Holder(1, 2), None, seed), np.random.default_rng(seed)
+    mother, rows, ratios = Matern(1.5, 0.1), [], []
+    for side in (13, 17, 25, 33, 49, 65):
+        X, n = Grid((side, side)).points, side**2
+        F = np.column_stack([f(X) for f in truths.members])
+        Y, risks = F + 0.5 * rng.standard_normal(F.shape), []
+        for name, gp in {
+            "norming DAG": NormingGP(mother),
+            "NNGP, m = 3": NNGP(mother, n_neighbors=3, latent=True),
+            "NNGP, m = log²n / 2": NNGP(
+                mother, n_neighbors=round(math.log(n) ** 2 / 2), latent=True
+            ),
+        }.items():
+            seconds, _ = _timed(gp.fit, X, Y)
+            risks.append(((gp.predict(X) - F) ** 2).mean(axis=0))
+            with serial_blas():
+                distance = wasserstein(gp.dag_, mother) if n < 1500 else math.nan
+            rows.append((n, name, gp.dag_.parents.shape[1], risks[-1].mean(), distance, seconds))
+        ratios += [(n, ratio) for ratio in risks[0] / risks[-1]]
+    table = pd.DataFrame(
+        rows, columns=["n", "graph", "m", "risk", "squared_Wasserstein", "seconds"]
+    )
+    sizes: Floats = np.array(ratios)[:, 0]
+    title = "Norming DAG against maximin NNGP, β = 1, d = 2"
+    check = check_slope(sizes, np.array(ratios)[:, 1], 0, bound=True, title=title, name="ratio")
+    graphs, last = list(enumerate(table.groupby("graph", sort=False))), table.tail(3)
+    yield replace(
+        check,
+        claim="With three parents a site, the norming DAG's risk stays within a constant factor "
+        "of that of an NNGP whose m grows, though it is further from the mother process.",
+        reason=f"{check.reason} At n = {n} its risk is {check.table['ratio'].iloc[-1]:.2f} times "
+        f"the growing NNGP's, in {last['seconds'].iloc[0] / last['seconds'].iloc[2]:.0%} of the time.",
+        table=table,
+        setup={
+            "Data": f"{truths.name}, on grids, with noise of sd 0.5; seed {seed}",
+            "Fits": "α = 1.5, latent, by empirical Bayes",
+            "Wasserstein": f"per site, from {mother}; dense, so only up to n = 1089",
+            "Test": check.setup["Test"],
+        },
+        panels=tuple(
+            Panel("n", column.replace("_", " "), tuple(
+                Trace("line", role(k), str(name), part["n"], part[column]) for k, (name, part) in graphs
+            ))
+            for column in table.columns[3:]
+        ),
+        reproduce="",
+    )  # fmt: skip

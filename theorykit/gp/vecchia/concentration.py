@@ -1,0 +1,87 @@
+"""The two terms of the Vecchia prior's concentration function, on a grid's norming DAG."""
+
+import math
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from theorykit.core.arguments import Floats
+from theorykit.fields.matern import Matern
+from theorykit.gp.vecchia.elimination import Elimination
+from theorykit.gp.vecchia.norming_dag import NormingDAG
+
+
+def small_ball(
+    dag: NormingDAG, kernel: Matern, epsilon: float, rng: np.random.Generator, particles: int = 1000
+) -> float:
+    """Estimate −log P(‖Z‖∞ < ε) by sequential Monte Carlo; P itself is estimated without bias.
+
+    Each node is drawn inside the ball, and its particle is weighted by the chance of that. The
+    sweep goes through space, not layer by layer, so that resampling acts on local choices.
+    """
+    (weights, variances), parents = dag.conditionals(kernel), dag.parents.tolist()
+    order: dict[int, None] = {}
+
+    def visit(node: int) -> None:
+        if node >= 0 and node not in order:
+            for parent in parents[node]:
+                visit(parent)
+            order[node] = None
+
+    for node in dag.tree.index.tolist() if dag.grid is None else np.argsort(dag.grid.cells()):
+        visit(int(node))
+    last_use = {parent: node for node in order for parent in parents[node]}
+    live: dict[int, Floats] = {}
+    mass, cost = np.ones(particles), 0.0
+    for node in order:
+        own, sd = [p for p in parents[node] if p >= 0], math.sqrt(variances[node])
+        mean = weights[node, : len(own)] @ np.reshape([live[p] for p in own], (-1, particles))
+        low, high = (ndtr((edge - abs(mean)) / sd) for edge in (-epsilon, epsilon))
+        mass *= high - low
+        cost -= math.log(share := mass.mean())
+        mass /= share
+        if node in last_use:
+            z = ndtri(np.maximum(low + (high - low) * rng.random(particles), 1e-300))
+            live[node] = np.where(mean < 0, -1, 1) * (abs(mean) + sd * z)
+        for parent in own:
+            if last_use[parent] == node:
+                del live[parent]
+        if mass @ mass > 1.5 * particles:
+            kept = np.searchsorted(mass.cumsum(), np.arange(particles) + rng.random())
+            live = {k: values.take(kept, mode="clip") for k, values in live.items()}
+            mass[:] = 1
+    return cost
+
+
+def decentring(dag: NormingDAG, kernel: Matern, f: Floats, epsilon: float) -> float:
+    """Return the least ‖h‖² in the RKHS with |h − f| ≤ ε at the nodes, to about six digits.
+
+    This is a primal-dual interior-point method, whose Newton step is a posterior mean.
+    """
+    assert dag.grid
+    elimination = Elimination.of_families(dag.grid.families, dag.grid.cells())
+    laws, order = dag.grid.families.conditionals(kernel.tau), elimination.order
+    weights, variances = dag.conditionals(kernel)
+
+    def norm(h: Floats) -> float:
+        return float(((h - (weights * h[dag.parents]).sum(axis=1)) ** 2 / variances).sum())
+
+    h, sign = f.copy(), np.array([[1.0], [-1.0]])
+    duals, infeasible = np.full((2, len(f)), (norm(f) / len(f) + 1) / epsilon), 1.0
+    for _ in range(200):
+        slacks = epsilon + sign * (h - f)
+        gap = float((slacks * duals).sum())
+        if gap < 1e-7 * norm(h) + 1e-12 and infeasible < 1e-12:
+            return norm(h)
+        pull, stiffness = 0.1 * gap / slacks.size / slacks, duals / slacks
+        D = stiffness.sum(axis=0)
+        B = (D * h + pull[0] - pull[1])[order, None].copy()
+        step = sign * (elimination.means(laws, D[order], B)[elimination.position, 0] - h)
+        change = pull - stiffness * step - duals
+        length = 0.99 / max((-step / slacks).max(), (-change / duals).max(), 0.99)
+        h, duals, infeasible = (
+            h + length * step[0],
+            duals + length * change,
+            infeasible * (1 - length),
+        )
+    raise ValueError(f"the interior-point method did not converge at epsilon={epsilon:g}")

@@ -1,0 +1,1 @@
+"""Regression on covariates at sites: Li's comparators, and a trend plus a field."""

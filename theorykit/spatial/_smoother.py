@@ -1,0 +1,40 @@
+"""Compiled kernel smoothing; see `theorykit.spatial.nadaraya_watson`."""
+
+from theorykit.core.arguments import Floats, Ints
+from theorykit.core.jit import at, jit
+from theorykit.core.simd import LANES, filled, lane, lookup, minimum, vectors
+
+
+@jit
+def smooth(rows: Floats, queries: Floats, skip: Ints, scales: Floats, table: Floats, work: Floats,
+           out: Floats) -> None:  # fmt: skip
+    """Average y about each query, for each inverse squared bandwidth, leaving out row ``skip``.
+
+    ``rows`` holds the covariates and then y, in lanes. Weights are relative to the nearest row's,
+    so that they cannot all underflow.
+    """
+    dim, data, squares = queries.shape[1], vectors(at(rows, 0)), vectors(at(work, 0))
+    blocks = len(work) // LANES
+    for i in range(len(queries)):
+        for j in range(blocks):
+            square, x = filled(0.0), at(data, j * (dim + 1))
+            for h in range(dim):
+                square += (x[h] - queries[i, h]) * (x[h] - queries[i, h])
+            squares[j] = square
+        if skip[i] >= 0:
+            work[skip[i]] = 1e200
+        least = squares[0]
+        for j in range(blocks):
+            least = minimum(least, squares[j])
+        nearest = lane(least, 0)
+        for k in range(LANES):
+            nearest = min(nearest, lane(least, k))
+        for s in range(len(scales)):
+            mass, total = filled(0.0), filled(0.0)
+            for j in range(blocks):
+                weight = lookup(at(table, 0), scales[s] * (squares[j] - nearest))[0]
+                mass, total = mass + weight, total + weight * data[j * (dim + 1) + dim]
+            above, below = 0.0, 0.0
+            for k in range(LANES):
+                above, below = above + lane(total, k), below + lane(mass, k)
+            out[i, s] = above / below

@@ -1,0 +1,95 @@
+"""Cross-validation folds that hold out whole blocks of space."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import BaseCrossValidator
+
+from theorykit.core import arguments
+from theorykit.core.arguments import Floats, Ints
+from theorykit.fields.sites import distinct_rows
+from theorykit.gp.vecchia import neighbours
+
+
+class SpatialFolds(BaseCrossValidator):  # type: ignore[misc]
+    """Cut space into cubes, and deal them at random into folds.
+
+    Under dependence a row's neighbours give its noise away, so ordinary folds reward overfitting.
+
+    Parameters
+    ----------
+    n_splits
+        The number of folds.
+    block
+        The side of a cube, in the sites' units. By default about eight cubes make a fold. With 0,
+        only repeats of one site stay together.
+    site_columns
+        The columns of X that are sites; by default all.
+    sites
+        The sites, if X does not hold them.
+    random_state
+        Seed of the deal.
+
+    Examples
+    --------
+    >>> X = np.arange(8.0)[:, None]
+    >>> [test.tolist() for _, test in SpatialFolds(2, block=4).split(X)]
+    [[0, 1, 2, 3], [4, 5, 6, 7]]
+    """
+
+    def __init__(
+        self, n_splits: int = 5, block: float | None = None, *,
+        site_columns: Sequence[int] | None = None, sites: Any = None, random_state: int = 0,
+    ) -> None:  # fmt: skip
+        self.n_splits = arguments.whole("n_splits", n_splits, least=2, most=1000)
+        self.block = None if block is None else arguments.positive("block", block, or_zero=True)
+        self.site_columns, self.sites, self.random_state = site_columns, sites, random_state
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of folds."""
+        return self.n_splits
+
+    def _iter_test_indices(
+        self, X: Any = None, y: Any = None, groups: Any = None
+    ) -> Iterator[Ints]:
+        sites = arguments.points("sites", X if self.sites is None else self.sites)
+        sites = arguments.split_columns("site_columns", self.site_columns, sites)[0]
+        if len(sites) != len(X):
+            raise ValueError(f"sites has {len(sites)} rows, but X has {len(X)}")
+        block = self.block
+        if block is None:
+            block = 1.001 * np.ptp(sites, axis=0).max()
+            while _cubes(sites, block).max() < 8 * self.n_splits < _cubes(sites, 0).max():
+                block /= 1.2
+            block *= _cubes(sites, block).max() >= self.n_splits
+        cube = _cubes(sites, block)
+        if (count := cube.max() + 1) < self.n_splits:
+            raise ValueError(
+                f"the sites fill {count} blocks of side {block:g}, too few for {self.n_splits} folds"
+            )
+        fold = (np.random.default_rng(self.random_state).permutation(count) % self.n_splits)[cube]
+        return (np.flatnonzero(fold == k) for k in range(self.n_splits))
+
+
+def _cubes(sites: Floats, side: float) -> Ints:
+    return distinct_rows((sites - sites.min(axis=0)) // side if side else sites)[1]
+
+
+def matching_block(sites: Floats, new: Floats, n_splits: int) -> float:
+    """Return the side at which held-out sites lie as far from the rest as ``new`` ones do."""
+
+    def distance(known: Floats, wanted: Floats) -> float:
+        wanted = wanted[:: len(wanted) // 2000 + 1]
+        closest = neighbours.nearest(neighbours.plant(known), wanted, 1)[:, 0]
+        return float(np.linalg.norm(known[closest] - wanted, axis=1).mean())
+
+    target, side = distance(sites, new), float(np.ptp(sites, axis=0).max()) / 4
+    side = min(side, 16 * target)
+    while side > target / 2:  # a block is several times as wide as the distance out of it
+        if _cubes(sites, side).max() >= 4 * n_splits:
+            train, test = next(SpatialFolds(n_splits, side).split(sites))
+            if distance(sites[train], sites[test]) <= 1.2 * target:
+                return side
+        side /= 1.4
+    return 0.0

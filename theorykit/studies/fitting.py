@@ -1,0 +1,252 @@
+"""Choose a spatial model for real data by cross-validation, and check its intervals."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, stdtrit
+from sklearn.base import clone
+from sklearn.model_selection import KFold
+
+from theorykit.core import arguments, threads
+from theorykit.core.arguments import Floats, Ints
+from theorykit.evidence.check import Check, Verdict
+from theorykit.evidence.figure import Panel, Trace
+from theorykit.fields.matern import Matern
+from theorykit.gp.nngp import NNGP
+from theorykit.gp.norming import NormingGP
+from theorykit.spatial.folds import SpatialFolds, matching_block
+from theorykit.spatial.regressor import SpatialRegressor
+
+MODELS = ("nngp", "norming", "network")
+Z95 = 1.959964
+_BAND = 0.93, 0.97
+_PLENTY = 20_000  # held-out rows, which are enough to choose on
+
+
+class Fitted(NamedTuple):
+    """A model fitted to all the rows; the check of its intervals; and any new predictions."""
+
+    model: Any
+    check: Check
+    predictions: pd.DataFrame | None
+
+
+def fit_spatial(
+    X: ArrayLike,
+    y: ArrayLike,
+    site_columns: Sequence[int] | None = None,
+    *,
+    new: ArrayLike | None = None,
+    model: str = "nngp",
+    lonlat: bool = False,
+    n_neighbors: int = 30,
+    nu: float | None = None,
+    mean: str | None = None,
+    per_axis: bool | None = None,
+    folds: int = 5,
+    block: float | None = None,
+    rng: arguments.Seed = 0,
+) -> Fitted:
+    """Choose, fit and cross-validate a model of y from sites and covariates.
+
+    From ν = ½, a constant mean and one range, each richer option that is None is tried in turn, and
+    kept if it improves the held-out continuous ranked probability score. The likelihood would
+    judge prediction from close by only, which misleads when the new sites lie in gaps.
+
+    Parameters
+    ----------
+    X, y, site_columns
+        The data. The columns of X that are not sites are covariates. Names label the report.
+    new
+        Rows to predict, with the columns of X.
+    model
+        ``"nngp"`` or ``"norming"``, linear in the covariates; or ``"network"``, a
+        `SpatialRegressor` with the chosen `NNGP` as its field.
+    lonlat, n_neighbors, nu, mean, per_axis
+        Of the field.
+    folds, block
+        Rows are held out in cubes of side ``block`` (kilometres with ``lonlat``); 0 means one at a
+        time. By default, cubes that leave them as far from the rest as ``new`` is, or else 0.
+    rng
+        Seed of the folds and the network.
+
+    Examples
+    --------
+    >>> X, noise = np.split(np.random.default_rng(0).standard_normal((500, 3)), [2], axis=1)
+    >>> fitted = fit_spatial(X, np.sin(X[:, 0]) + 0.1 * noise[:, 0], new=[[0.5, 0]])
+    >>> round(fitted.check.findings["RMSE"], 1), list(fitted.predictions)
+    (0.1, ['mean', 'sd', 'lower', 'upper'])
+    """
+    names, target = getattr(X, "columns", None), str(getattr(y, "name", None) or "y")
+    X, seed = arguments.points("X", X), arguments.seed(rng)
+    y, folds = (
+        arguments.vector("y", arguments.finite("y", y), len(X)),
+        arguments.whole("folds", folds, least=2, most=100),
+    )
+    arguments.whole(f"the number of rows, for {folds} folds,", len(X), least=max(2 * folds, 10))
+    arguments.one_of("model", model, MODELS)
+    names = [f"x{h + 1}" for h in range(X.shape[1])] if names is None else list(map(str, names))
+    columns = range(X.shape[1]) if site_columns is None else site_columns
+    kernel = Matern(0.5 if nu is None else nu, metric="lonlat" if lonlat else "euclidean")
+    sites = arguments.split_columns("site_columns", columns, X)[0]
+    points, wanted = (
+        kernel.embed(sites),
+        None if new is None else arguments.points("new", new, X.shape[1]),
+    )
+    if wanted is not None:
+        far = kernel.embed(wanted[:, list(columns)])
+        block = matching_block(points, far, folds) if block is None else block
+    splitter = (
+        SpatialFolds(folds, block, random_state=seed)
+        if block
+        else KFold(folds, shuffle=True, random_state=seed)
+    )
+    splits = list(splitter.split(points))
+
+    gp: Any = NNGP(kernel, n_neighbors=n_neighbors)
+    if model == "norming":
+        gp = NormingGP(kernel, n_parents=n_neighbors)
+    gp.set_params(site_columns=list(columns), mean=mean or "constant", per_axis=bool(per_axis))
+    options = {
+        "a linear mean": {"mean": "linear"} if mean is None else {},
+        "a range an axis": {"per_axis": True}
+        if per_axis is None and not lonlat and sites.shape[1] > 1
+        else {},
+        "estimated ν": {"estimate_nu": True, "kernel": Matern(1.5, metric=kernel.metric)}
+        if nu is None
+        else {},
+    }
+    few = splits[: math.ceil(folds * min(_PLENTY / len(y), 1))]
+    rows, moments = [], _held_out(gp, X, y, few)
+    rows.append({"model": f"ν = {kernel.nu:g}", **_scores(y, *moments), "kept": "yes"})
+    for name, change in options.items():
+        if change:
+            trial = _held_out(other := clone(gp).set_params(**change), X, y, few)
+            better = _scores(y, *trial)["CRPS"] < _scores(y, *moments)["CRPS"]
+            rows.append(
+                {"model": f"+ {name}", **_scores(y, *trial), "kept": "yes" if better else "no"}
+            )
+            gp, moments = (other, trial) if better else (gp, moments)
+    if model == "network":
+        field = clone(gp).set_params(site_columns=None)
+        gp = SpatialRegressor(site_columns=list(columns), field=field, random_state=seed)
+        moments = _held_out(gp, X, y, splits)
+    else:
+        moments = np.fmax(moments, _held_out(gp, X, y, splits[len(few) :]))
+    rows.append({"model": "chosen, on all folds", **_scores(y, *moments), "kept": ""})
+
+    gp.fit(X, y)
+    axes, predictions = [names[h] for h in columns], None
+    panels = [*_pictures(axes, sites, {target: y, "held-out error": y - moments[0]})]
+    if wanted is not None:
+        centre, sd = gp.predict(wanted, return_std=True, include_noise=True)
+        ends = {"lower": centre - Z95 * sd, "upper": centre + Z95 * sd}
+        predictions = pd.DataFrame({"mean": centre, "sd": sd, **ends})
+        panels += _pictures(axes, wanted[:, list(columns)], {"prediction": centre, "its sd": sd})
+    held = f"in cubes of side {block:.3g}" if block else "at random"
+    setup = {
+        "Data": f"{len(y):,} rows of {target}, at sites ({', '.join(axes)})",
+        **_describe(gp, [name for name in names if name not in axes], axes, lonlat),
+        "Folds": f"{folds}, {held}; the options were chosen on {len(few)} of them; seed {seed}",
+    }
+    covered = np.abs(y - moments[0]) <= Z95 * moments[1]
+    check = _conclude(covered, points, pd.DataFrame(rows), target, setup, panels, gp, seed)
+    return Fitted(gp, check, predictions)
+
+
+def _held_out(model: Any, X: Floats, y: Floats, splits: list[tuple[Ints, Ints]]) -> Floats:
+    """Return the means and sds of rows predicted from the others; NaN for those never held out."""
+    moments = np.full((2, len(y)), np.nan)
+
+    def work(split: tuple[Ints, Ints]) -> None:
+        train, test = split
+        moments[:, test] = clone(model).fit(X[train], y[train]).predict(X[test], True, True)
+
+    with threads.serial_blas():
+        list(threads.thread_map(work, splits))
+    return moments
+
+
+def _scores(y: Floats, mean: Floats, sd: Floats) -> dict[str, float]:
+    z = (y - mean) / sd
+    crps = sd * (
+        z * (2 * ndtr(z) - 1) + (math.sqrt(2) * np.exp(-(z**2) / 2) - 1) / math.sqrt(math.pi)
+    )
+    return {
+        "RMSE": math.sqrt(np.nanmean((y - mean) ** 2)),
+        "CRPS": float(np.nanmean(crps)),
+        "coverage": float(np.mean(np.abs(z[~np.isnan(z)]) <= Z95)),
+    }
+
+
+def _pictures(axes: list[str], sites: Floats, layers: dict[str, Floats]) -> Iterator[Panel]:
+    for name, values in layers.items():
+        if sites.shape[1] > 1:
+            yield Panel(axes[0], axes[1], (Trace.map(name, sites, values),), "linear", "linear")
+        else:
+            step = len(values) // 1000 + 1
+            points = Trace("points", "measured", "", sites[::step, 0], values[::step])
+            yield Panel(axes[0], name, (points,), "linear", "linear")
+
+
+def _describe(model: Any, covariates: list[str], axes: list[str], lonlat: bool) -> dict[str, str]:
+    network = isinstance(model, SpatialRegressor)
+    field = model.field_ if network else model
+    slopes = [*([] if network else covariates), *(["x", "y", "z"] if lonlat else axes)]
+    words = {f"coef_{k + 1}": f"slope in {name}" for k, name in enumerate(slopes)}
+    estimates = (
+        f"{words.get(name) or name.replace('_', ' ')} {value:.4g}" + f" ± {se:.2g}" * bool(se)
+        for name, (value, se) in field.summary().iterrows()
+    )
+    form = field.diagnostics_.get("form", "latent")
+    trend = f"; a {model.diagnostics_['model']} network as the trend" if network else ""
+    return {
+        "Model": f"{type(field).__name__} in the {form} form, {field.dag_.parents.shape[1]} parents"
+        + ", lengths in km" * lonlat + trend,
+        "Estimates": "; ".join(estimates),
+    }  # fmt: skip
+
+
+def _conclude(
+    covered: np.ndarray, points: Floats, table: pd.DataFrame, target: str, setup: dict[str, str],
+    panels: list[Panel], model: Any, seed: int,
+) -> Check:  # fmt: skip
+    """Judge the coverage. Its error is the larger of the binomial one and that between regions."""
+    share, n, final = float(covered.mean()), len(covered), table.iloc[-1]
+    error, regions = (
+        math.sqrt(max(share * (1 - share), 0.0475) / n),
+        min(len(np.unique(points, axis=0)), 20),
+    )
+    if regions > 1:
+        parts = [covered[test] for _, test in SpatialFolds(regions).split(points)]
+        error = max(error, math.hypot(*(part.sum() - share * len(part) for part in parts)) / n)
+    width = float(stdtrit(max(regions - 1, 1), 0.975)) * error
+    low, high = max(share - width, 0), min(share + width, 1)
+    verdict, where = Verdict.INCONCLUSIVE, "crosses an edge of"
+    if _BAND[0] <= low and high <= _BAND[1]:
+        verdict, where = Verdict.SUPPORTED, "lies inside"
+    elif high < _BAND[0] or low > _BAND[1]:
+        verdict, where = Verdict.CONTRADICTED, "is clear of"
+    return Check(
+        title=f"A spatial model of {target}",
+        claim="The model's 95% prediction intervals cover 93% to 97% of held-out rows.",
+        verdict=verdict,
+        reason=f"They cover {share:.1%}, and the 95% interval of that ({low:.1%} to {high:.1%}) "
+        f"{where} the band. The held-out RMSE is {final['RMSE']:.5g}."
+        + " More rows would decide it."
+        * (verdict == Verdict.INCONCLUSIVE),
+        quantity="coverage",
+        predicted=0.95,
+        measured=share,
+        interval=(low, high),
+        table=table,
+        notes=tuple(f"In the fit, {note}." for note in [model.diagnostics_["note"]] if note),
+        setup=setup,
+        settings={"model": " ".join(repr(model).split()), "rng": seed},
+        findings={name: float(final[name]) for name in ("RMSE", "CRPS")},
+        panels=tuple(panels),
+    )
