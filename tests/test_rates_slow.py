@@ -60,3 +60,13 @@ def test_sparse_relu(cls, family):
 def test_a_rough_outer_layer_slows_the_rate(estimator):
     inner_alone = float(tk.Holder(1, 2).rate.exponent)
     assert pooled_check(OUTER_ROUGH, "fourier", estimator).interval[0] > inner_alone
+
+
+@pytest.mark.parametrize("dim", [1, 2])
+@pytest.mark.parametrize("beta", [1, 1.5])
+@pytest.mark.parametrize("GP", [tk.NormingGP, tk.NNGP])
+def test_random_designs(GP, beta, dim):
+    start, truths = time.perf_counter(), [tk.Holder(beta, dim).sample(seed) for seed in SEEDS]
+    check = tk.check_rate(truths, GP(), design="random", rng=SEEDS[0])
+    print(f"\n{GP.__name__} β = {beta}, d = {dim}: {check!r}; {time.perf_counter() - start:.0f} s")
+    assert abs(check.measured - check.predicted) <= 0.05

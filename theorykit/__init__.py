@@ -47,6 +47,12 @@ if TYPE_CHECKING:
     from theorykit.functions.formulas.formula import Formula as Formula
     from theorykit.functions.formulas.norms import holder_norm as holder_norm
     from theorykit.functions.smoothness import check_smoothness as check_smoothness
+    from theorykit.gp.deep.vecchia import DeepVecchiaGP as DeepVecchiaGP
+    from theorykit.gp.deep.warped import WarpedGP as WarpedGP
+    from theorykit.gp.scalable.experts import MixtureOfExperts as MixtureOfExperts
+    from theorykit.gp.scalable.experts import ProductOfExperts as ProductOfExperts
+    from theorykit.gp.scalable.iterative import IterativeGP as IterativeGP
+    from theorykit.gp.scalable.variational import VariationalGP as VariationalGP
     from theorykit.gp.exact import ExactGP as ExactGP
     from theorykit.gp.nngp import NNGP as NNGP
     from theorykit.gp.norming import NormingGP as NormingGP
@@ -92,6 +98,11 @@ _EXPORTS = {
     "functions.formulas.formula": ["Formula"],
     "functions.formulas.norms": ["holder_norm"],
     "functions.smoothness": ["check_smoothness"],
+    "gp.deep.vecchia": ["DeepVecchiaGP"],
+    "gp.deep.warped": ["WarpedGP"],
+    "gp.scalable.experts": ["MixtureOfExperts", "ProductOfExperts"],
+    "gp.scalable.iterative": ["IterativeGP"],
+    "gp.scalable.variational": ["VariationalGP"],
     "gp.exact": ["ExactGP"],
     "gp.nngp": ["NNGP"],
     "gp.norming": ["NormingGP"],

@@ -22,6 +22,12 @@ def jit(function: F) -> F:
         return cast(F, numba.njit(**options)(function))
 
 
+def inlined(function: F) -> F:
+    """Compile a helper of the innermost loops into each kernel that calls it."""
+    options = {"error_model": "numpy", "fastmath": {"contract"}}
+    return cast(F, numba.njit(forceinline=True, **options)(function))
+
+
 def _at(_: Any, array: Any, offset: Any) -> Any:
     """Point at entry ``offset`` of a contiguous array, or that far past another pointer.
 

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -80,6 +80,8 @@ class GaussianProcess(Estimator, ABC):
         The intercept; and the slopes of the covariates, then of the sites.
     """
 
+    has_gradients: ClassVar[bool] = True
+
     def __init__(
         self,
         kernel: Matern | None = None,
@@ -146,6 +148,10 @@ class GaussianProcess(Estimator, ABC):
                 raise ValueError(f"{name} needs tune=True, got tune={self.tune!r}")
         if self._anisotropic and (isinstance(self.tune, str) or self._given.metric == "lonlat"):
             raise ValueError("a length scale for each axis needs tune=True or False, and no lonlat")
+        if self._anisotropic and self.tune and not self.has_gradients:
+            raise ValueError(
+                f"{type(self).__name__} learns one length scale; several need tune=False"
+            )
         if (self.tune == "theory") != (self.beta is not None):
             raise ValueError("beta and tune='theory' go together: give both or neither")
         if self.beta is not None and arguments.positive("beta", self.beta) > (nu := self._given.nu):
@@ -186,7 +192,7 @@ class GaussianProcess(Estimator, ABC):
         if self._anisotropic and not self.tune:
             stretch = np.array(self._given.taus)
         model = self._build_model(sites, stretch)
-        if not model.on_lattice or self.estimate_nu or self.per_axis or self._anisotropic:
+        if not model.on_lattice or self.estimate_nu or (self._anisotropic and self.tune):
             return [self._infer_one(sites, H, y[None], model, stretch) for y in Y]
         likelihood = Likelihood(model, H, Y)
         priors = [self._prior(sites, square) for square in likelihood.mean_squares.tolist()]
@@ -210,6 +216,8 @@ class GaussianProcess(Estimator, ABC):
         changed, likelihood = final is not likelihood.model, likelihood.under(final)
         if prior.hyperprior:
             atoms, converged = tune(likelihood, [prior], self.tol or 0.1), True
+        elif not final.tunable:
+            atoms = [[atom._replace(fit=scoring.best_of(likelihood, prior, [atom.shape]).fit)]]
         elif changed:
             tol = self.tol or min(1e-7 * len(sites) ** 1.25, 0.1)
             atoms[0][0], converged = scoring.climb(likelihood, prior, atom.shape, tol)

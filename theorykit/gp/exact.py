@@ -36,7 +36,10 @@ class ExactGP(GaussianProcess):
         return 2**5, 2**11
 
     def _build_model(self, sites: Floats, stretch: Floats | float) -> "DenseModel":
-        return DenseModel(sites)
+        first, site = distinct_rows(sites)
+        model = DenseModel(sites[first], np.bincount(site).astype(float))
+        model.site = site
+        return model
 
 
 def cholesky(K: Floats, shape: Shape) -> Floats:
@@ -56,14 +59,13 @@ class DenseModel(Model):
 
     on_lattice = True
 
-    def __init__(self, X: Floats) -> None:
-        first, self.site = distinct_rows(X)
-        if len(first) > MAX_SITES:
+    def __init__(self, sites: Floats, counts: Floats) -> None:
+        if len(sites) > MAX_SITES:
             raise ValueError(
-                f"ExactGP takes at most {MAX_SITES:,} distinct sites, got {len(first):,}; use NNGP"
+                f"an exact GP takes at most {MAX_SITES:,} distinct sites, got {len(sites):,}; use NNGP"
             )
-        self.sites, self.counts = X[first], np.bincount(self.site).astype(float)
-        self.cost = 1e-8 * len(first) ** 2
+        self.sites, self.counts = sites, counts
+        self.cost = 1e-8 * len(sites) ** 2
 
     def covariance(self, shape: Shape) -> Floats:
         """Return C + g/counts."""

@@ -62,6 +62,7 @@ class Model(ABC):
     counts: Floats  # observations in each row
     cost: float  # rough seconds for one factorisation
     on_lattice = False  # whether responses gain more by sharing factorisations than by gradients
+    tunable = True  # if not, it keeps the estimates of the model before it
 
     @abstractmethod
     def forms(self, shape: Shape, Z: Floats, p: int) -> tuple[float, Floats]:
@@ -77,11 +78,11 @@ class Model(ABC):
 
     def score(self, shape: Shape, slots: int, Z: Floats, mix: Callable[[Floats], Floats]) -> Score:
         """Take ``slots`` derivatives, for the residual r = Z·mix(Z′K⁻¹Z)."""
-        raise NotImplementedError("this approximation has no gradients or standard errors")
+        raise NotImplementedError("this approximation gives no standard errors; use NNGP")
 
     def prior(self, shape: Shape, X: Floats, size: int, rng: Any) -> tuple[Floats, Floats]:
         """Draw the process jointly at the rows and at ``X``, with a column a draw."""
-        raise NotImplementedError("this approximation has no joint draws")
+        raise NotImplementedError("this approximation gives no joint draws; use NNGP")
 
     def sample(self) -> Self:
         """Return a cheap estimate of this model, to start a search on."""

@@ -37,7 +37,10 @@ class NNGP(GaussianProcess):
         approximates the noise-free process, and predictions then draw on all the data. None
         picks the latent form if it would cut the posterior variance by 5% and is affordable.
     n_predict
-        Parents of each new site; by default ``n_neighbors``. More help across wide gaps.
+        Parents of each new site; by default ``n_neighbors``.
+    surround
+        Whether new sites take their parents from three scales of the order. In a wide gap the
+        nearest sites all lie on one side, and these predict better.
     random_state
         Seed of a random order.
 
@@ -59,6 +62,7 @@ class NNGP(GaussianProcess):
         self, kernel: Matern | None = None, noise_variance: float | None = None,
         mean: str = "constant", tune: bool | str = True, n_neighbors: int = 30,
         order: str = "maximin", latent: bool | None = None, *, n_predict: int | None = None,
+        surround: bool = False,
         estimate_nu: bool = False, per_axis: bool = False,
         site_columns: Sequence[int] | None = None, beta: float | None = None,
         tol: float | None = None, random_state: Any = 0,
@@ -71,6 +75,7 @@ class NNGP(GaussianProcess):
         self.order = order
         self.latent = latent
         self.n_predict = n_predict
+        self.surround = surround
         self.random_state = random_state
 
     def default_range(self, dim: int, design: str) -> tuple[int, int]:
@@ -82,6 +87,7 @@ class NNGP(GaussianProcess):
         super().check_parameters()
         arguments.whole("n_neighbors", self.n_neighbors, most=MAX_NEIGHBOURS)
         arguments.one_of("order", self.order, ORDERS)
+        arguments.flag("surround", self.surround)
         if self.n_predict is not None:
             arguments.whole("n_predict", self.n_predict, most=MAX_NEIGHBOURS)
         if self.latent is not None:
@@ -100,7 +106,11 @@ class NNGP(GaussianProcess):
     def _build_model(self, sites: Floats, stretch: Floats | float) -> Model:
         seed = int(check_random_state(self.random_state).randint(2**31))
         m, m_new = int(self.n_neighbors), int(self.n_predict or self.n_neighbors)
-        return ResponseModel(NeighbourGraph(sites, m, self.order, stretch, m_new=m_new, seed=seed))
+        return ResponseModel(
+            NeighbourGraph(
+                sites, m, self.order, stretch, m_new=m_new, seed=seed, surround=self.surround
+            )
+        )
 
     def _final_model(self, model: Model, shape: Shape) -> Model:
         assert isinstance(model, ResponseModel)

@@ -112,6 +112,7 @@ def fit_spatial(
         gp = NormingGP(kernel, n_parents=n_neighbors)
     gp.set_params(site_columns=list(columns), mean=mean or "constant", per_axis=bool(per_axis))
     options = {
+        "parents that surround": {"surround": True} if block and model != "norming" else {},
         "a linear mean": {"mean": "linear"} if mean is None else {},
         "a range an axis": {"per_axis": True}
         if per_axis is None and not lonlat and sites.shape[1] > 1

@@ -175,6 +175,11 @@ def _conclude(
     if plan.tuned:
         reason += wording.theory_warning(plan.tuned, table)
         panels = (_with_parts(panels[0], table), *panels[1:])
+    if tally.unmixed() > _FAILURE_SHARE:
+        verdict, reason = Verdict.INCONCLUSIVE, (
+            f"At one size {tally.unmixed():.0%} of the replicates' chains had not mixed, so longer "
+            f"chains are needed. Otherwise it would be {verdict}. {reason}"
+        )  # fmt: skip
     if (table["failed"] > _FAILURE_SHARE * (table["failed"] + table["replicates"])).any():
         verdict, reason = Verdict.INCONCLUSIVE, (
             f"{len(tally.failures)} of {len(tally.samples)} replicates failed, too many to trust "

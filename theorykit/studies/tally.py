@@ -55,12 +55,17 @@ class Tally:
         tuning: dict[str, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
         for outcome in self._outcomes:
             for name, value in (outcome.diagnostics or {}).items():
-                if name != "note":
+                if name not in ("note", "mixed"):
                     tuning[str(name)][outcome.n].append(value)
         for name, values in tuning.items():
             column = f"fitted_{name}" if name in table else name
             table[column] = _typical([values[n] for n in table["n"]])
         return table
+
+    def unmixed(self) -> float:
+        """Return the largest share, over the sizes, of replicates whose chains did not mix."""
+        stuck = [not (outcome.diagnostics or {}).get("mixed", True) for outcome in self._outcomes]
+        return float(pd.Series(stuck).groupby(self.samples["n"]).mean().max())
 
     def notes(self) -> list[str]:
         """Count the failures and the estimator's own notes, by message."""

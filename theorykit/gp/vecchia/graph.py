@@ -1,5 +1,6 @@
 """The directed acyclic graph of a Vecchia process."""
 
+import itertools
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -78,11 +79,15 @@ class Graph:
 
 
 class NeighbourGraph(Graph):
-    """Each site's m nearest predecessors, in one of `ORDERS`. New sites take ``m_new``."""
+    """Each site's m nearest predecessors, in one of `ORDERS`. New sites take ``m_new``.
+
+    With ``surround`` they take a third each from the first 1/64 of the order, the rest of its first
+    1/8, and the remainder.
+    """
 
     def __init__(
         self, sites: Floats, m: int, order: str = "maximin", stretch: Floats | float = 1.0, *,
-        m_new: int | None = None, seed: int = 0, merge: bool = True,
+        m_new: int | None = None, seed: int = 0, merge: bool = True, surround: bool = False,
     ) -> None:  # fmt: skip
         first, kind = distinct_rows(sites) if merge else (np.arange(len(sites)),) * 2
         if order == "maximin":
@@ -92,12 +97,21 @@ class NeighbourGraph(Graph):
         else:
             ranked = np.argsort(first)
         self.points, self.site = sites[first[ranked]], inverse(ranked)[kind]
-        self.stretch, self.m_new = stretch, m_new or m
+        self.stretch, self.m_new, self.surround = stretch, m_new or m, surround
         self.parents = neighbours.nearest_earlier(self.points * stretch, m)
 
     def attach(self, X: Floats) -> Ints:
         """See `Graph.attach`."""
-        return neighbours.nearest(self.tree, X * self.stretch, self.m_new)
+        X, n = X * self.stretch, len(self.points)
+        if not self.surround or n < 64 or self.m_new < 3:
+            return neighbours.nearest(self.tree, X, self.m_new)
+        points, cuts = self.points * self.stretch, [0, n // 64, n // 8, n]
+        parents = np.hstack([
+            low + neighbours.nearest(neighbours.plant(points[low:high]), X, (self.m_new + k) // 3)
+            for k, (low, high) in enumerate(itertools.pairwise(cuts))
+        ])  # fmt: skip
+        squares = ((points[parents] - X[:, None]) ** 2).sum(axis=2)
+        return np.take_along_axis(parents, squares.argsort(axis=1, kind="stable"), axis=1)
 
     def extend(self, X: Floats) -> tuple[Ints, Ints]:
         """See `Graph.extend`. New sites are parents too, so draws stay smooth in the gaps."""

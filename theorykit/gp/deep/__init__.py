@@ -1,0 +1,1 @@
+"""Deep Gaussian processes, and their samplers."""

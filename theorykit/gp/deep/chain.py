@@ -1,0 +1,199 @@
+"""One Markov chain for a deep Vecchia GP, on inputs in [−1, 1] and a standardised response."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from theorykit.core.arguments import Floats
+from theorykit.gp.deep import _moves
+from theorykit.gp.deep._moves import INPUTS, NEXT, OWN, SLOT, START, SUM
+from theorykit.gp.deep.basis import Basis, basis, levels
+from theorykit.gp.deep.structure import Sum
+
+
+@dataclass(frozen=True)
+class DeepPrior:
+    """Each function is s times a unit process, with s half-Cauchy; σ² is inverse gamma."""
+
+    nu: float
+    tau: float
+    scale: float = 1.0  # of the half-Cauchy
+    first_scale: float = 1.0  # that of the functions of inputs alone
+    noise_shape: float = 1.0
+    noise_rate: float = 1e-4
+
+
+class Draws(NamedTuple):
+    """What a chain kept, with a row a draw."""
+
+    values: Floats
+    scales: Floats
+    noise_variance: Floats
+
+
+class Layout:
+    """A graph as the compiled moves see it, with grids fine enough for n rows."""
+
+    def __init__(self, graph: Sum, dim: int, n: int, prior: DeepPrior) -> None:
+        self.graph, self.dim, self.prior, self.width, self.size = graph, dim, prior, dim, 0
+        self.bases: list[Basis] = []
+        rows: list[list[int]] = []
+
+        def add(terms: Sum) -> int:
+            column, self.width = self.width, self.width + 1
+            for term in terms:
+                inputs = [a if isinstance(a, int) else add(a) for a in term]
+                for row in rows:
+                    if row[SUM] in inputs:
+                        row[NEXT], row[SLOT] = len(rows), inputs.index(row[SUM])
+                self.bases.append(b := basis(len(term), levels(n, len(term)), prior.nu, prior.tau))
+                rows.append(
+                    [b.dim, b.side, self.size, self.width, column, -1, 0, *(inputs * 3)[:3]]
+                )
+                self.width, self.size = self.width + 1, self.size + len(b.order)
+            return column
+
+        add(graph)
+        self.wiring = np.array(rows)
+        self.first = (self.wiring[:, INPUTS:] < dim).all(axis=1)
+        self.scales = np.where(self.first, prior.first_scale, prior.scale)
+
+    def state(self, X: Floats, values: Floats) -> Floats:
+        """Evaluate the graph at X. Column ``dim`` is the output."""
+        state = np.empty((len(X), self.width))
+        state[:, : self.dim] = X
+        _moves.refresh(self.wiring, values, self.dim, state)
+        return state
+
+
+class Chain:
+    """Sweeps over every function's local basis, its scale, and the noise.
+
+    The likelihood is raised to the power ``temper``.
+    """
+
+    def __init__(
+        self, layout: Layout, X: Floats, y: Floats, rng: np.random.Generator, temper: float = 1.0
+    ) -> None:
+        self.layout, self.X, self.y, self.rng, self.temper = layout, X, y, rng, temper
+        self.values, self.scales, self.noise = (
+            np.zeros(layout.size),
+            np.ones(len(layout.bases)),
+            1.0,
+        )
+        self.grids = np.split(self.values, layout.wiring[1:, START])
+        self.z = [np.zeros(len(grid)) for grid in self.grids]
+        self.state = layout.state(X, self.values)
+
+    @property
+    def output(self) -> Floats:
+        """The function at the data."""
+        return self.state[:, self.layout.dim]
+
+    def _settle(self, c: int) -> float:
+        _moves.synthesise(self.layout.bases[c], self.z[c], 0, self.grids[c])
+        return _moves.settle(self.layout.wiring, self.values, c, self.state, self.y)
+
+    def assign(self, c: int, values: Floats) -> None:
+        """Set a function's values on its grid."""
+        b = self.layout.bases[c]
+        self.z[c][:] = (values[b.order] - (b.weights * values[b.parents]).sum(axis=1)) / b.roots
+        self._settle(c)
+
+    def update(self, c: int, precision: float) -> float:
+        """Update one function and its scale; return the sum of squared residuals."""
+        layout, rng, z = self.layout, self.rng, self.z[c]
+        b, count = layout.bases[c], len(layout.bases[c].boxes)
+        _moves.sweep(layout.wiring, self.values, c, b, z, self.scales[c], self.state, self.y,
+                     precision, rng.standard_normal(count), rng.standard_exponential(count))  # fmt: skip
+        squares = self._settle(c)
+
+        def log_prior(scale: float) -> float:  # of log s
+            return math.log(scale) - math.log1p((scale / layout.scales[c]) ** 2)
+
+        scale, proposed = self.scales[c], math.sqrt(z @ z / rng.chisquare(len(z)))
+        if proposed and log_prior(proposed) - log_prior(scale) > -rng.standard_exponential():
+            scale = proposed
+        # Fine innovations that the data do not see would hold s still, so they scale along with it.
+        for cut in (0, *rng.choice(b.counts[:-1], 2)):
+            step = rng.standard_normal() * (
+                1.5 / math.sqrt(cut + 1) if cut else rng.random() ** 2 * 3
+            )
+            before, factor = z.copy(), math.exp(step)
+            z[cut:] *= factor
+            trial = self._settle(c)
+            gain = precision * (squares - trial) / 2 + log_prior(scale * factor) - log_prior(scale)
+            gain -= cut * step + z[:cut] @ z[:cut] / scale**2 * (factor**-2 - 1) / 2
+            if gain > -rng.standard_exponential():
+                scale, squares = scale * factor, trial
+            else:
+                z[:] = before
+        self.scales[c] = scale
+        return self._settle(c)
+
+    def step(self, heat: float = 1.0, functions: list[int] | None = None) -> None:
+        """Sweep once; during warm-up, over some functions only or with a weaker likelihood."""
+        prior, power = self.layout.prior, heat * self.temper
+        for c in functions or range(len(self.z)):
+            squares = self.update(c, power / self.noise)
+        shape = prior.noise_shape + power * len(self.y) / 2
+        self.noise = (prior.noise_rate + power * squares / 2) / self.rng.gamma(shape)
+
+    def warm_up(self, sweeps: int) -> None:
+        """Start from plain functions, and cool the likelihood over the first half of the sweeps.
+
+        Meanwhile each inner sum is kept filling its range, which the data alone would see to only
+        slowly.
+        """
+        layout, wiring = self.layout, self.layout.wiring
+        alone = [(wiring[:, SUM] == column).sum() == 1 for column in wiring[:, SUM]]
+        for c, b in enumerate(layout.bases):
+            axes = np.linspace(-1, 1, b.side + 1)[np.indices((b.side + 1,) * b.dim)].reshape(
+                b.dim, -1
+            )
+            several = wiring[c, NEXT] >= 0 and layout.bases[wiring[c, NEXT]].dim > 1
+            if not layout.first[c]:
+                self.assign(c, axes.mean(axis=0) * (3 if wiring[c, NEXT] < 0 else 1))
+            elif several:  # the arguments of one function start as different inputs
+                self.assign(c, 0.8 * axes[wiring[c, SLOT] % b.dim] * (1 if alone[c] else 0.5))
+        warps = any(
+            b.dim > 1 for b, first in zip(layout.bases, layout.first, strict=True) if not first
+        )
+        early = np.flatnonzero(layout.first != warps).tolist()
+        start, cooling = min(1, 300 / len(self.y)), max(sweeps // 2, 1)
+        for k in range(sweeps):
+            self.step(start ** max(1 - k / cooling, 0), early if k < sweeps // 10 else None)
+            if k + 1 >= sweeps // 10 and k < cooling and (k + 1 - sweeps // 10) % 10 == 0:
+                self._fill_ranges()
+
+    def _fill_ranges(self) -> None:
+        """Stretch each inner sum over [−0.8, 0.8], and the function that it feeds to match."""
+        wiring = self.layout.wiring
+        for column in dict.fromkeys(wiring[wiring[:, NEXT] >= 0, SUM]):
+            low, high = np.quantile(self.state[:, column], [0.002, 0.998])
+            terms, factor = np.flatnonzero(wiring[:, SUM] == column), 1.6 / max(high - low, 0.05)
+            for c in terms:
+                level = self.state[:, wiring[c, OWN]].mean()
+                share = (self.state[:, column].mean() - (low + high) / 2) * (c == terms[0])
+                self.grids[c][:] = (self.grids[c] - level + share) * factor
+            for c in terms:
+                self.assign(c, self.grids[c].copy())
+                self.scales[c] *= factor
+            outer, slot = wiring[terms[0], [NEXT, SLOT]]
+            b = self.layout.bases[outer]
+            ticks = np.linspace(-1, 1, b.side + 1)
+            old = ticks / factor + (low + high) / 2
+            grid = self.grids[outer].reshape((b.side + 1,) * b.dim)
+            moved = np.apply_along_axis(lambda v, u=old, t=ticks: np.interp(u, t, v), slot, grid)  # type: ignore[misc]
+            self.assign(outer, moved.ravel())
+
+    def sample(self, sweeps: int, kept: int) -> Draws:
+        """Sweep, and keep about this many draws, evenly spaced."""
+        draws = []
+        for k in range(sweeps):
+            self.step()
+            if (k + 1) % max(sweeps // kept, 1) == 0:
+                draws.append((self.values.copy(), self.scales.copy(), self.noise))
+        return Draws(*map(np.array, zip(*draws, strict=True)))

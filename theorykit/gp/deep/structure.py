@@ -1,0 +1,94 @@
+"""The composition graph of a deep GP: a sum of functions, each of inputs or of further sums."""
+
+import ast
+import itertools
+import re
+from collections.abc import Iterator
+from typing import TypeAlias
+
+#: A sum of terms. A term lists its function's arguments: the number of an input, or another sum.
+Sum: TypeAlias = tuple["Term", ...]
+Term: TypeAlias = tuple["int | Sum", ...]
+
+MAX_ARGUMENTS = 3
+MAX_TERMS = 200
+MAX_TEXT = 5000
+_EXAMPLE = "such as 'h(g1(x1) + g2(x2, x3))'"
+
+
+def parse(text: str) -> Sum:
+    """Read a graph. Function names mean nothing: each call is an unknown function of its own.
+
+    Examples
+    --------
+    >>> show(parse("h(g(x1) + g(x2, x3)) + k(x4)"))
+    'f1(f2(x1) + f3(x2, x3)) + f4(x4)'
+    """
+    if not isinstance(text, str) or len(text) > MAX_TEXT or text.count("(") > MAX_TERMS:
+        raise ValueError(f"graph must be a formula of at most {MAX_TERMS} functions, {_EXAMPLE}")
+
+    def terms(node: ast.expr) -> Sum:
+        match node:
+            case ast.BinOp(left, ast.Add(), right):
+                return (*terms(left), *terms(right))
+            case ast.Call(ast.Name(), args, []) if 1 <= len(args) <= MAX_ARGUMENTS:
+                return (tuple(map(argument, args)),)
+        raise ValueError(
+            f"graph must add functions of 1 to {MAX_ARGUMENTS} arguments, {_EXAMPLE}; "
+            f"got {ast.unparse(node)[:60]!r}"
+        )
+
+    def argument(node: ast.expr) -> int | Sum:
+        if isinstance(node, ast.Name) and re.fullmatch(r"x[1-9]\d*", node.id):
+            return int(node.id[1:]) - 1
+        return terms(node)
+
+    try:
+        return terms(ast.parse(text.strip(), mode="eval").body)
+    except (SyntaxError, RecursionError):
+        raise ValueError(f"graph must be a formula {_EXAMPLE}; got {text[:60]!r}") from None
+
+
+def show(graph: Sum, count: Iterator[int] | None = None) -> str:
+    """Write a graph as `parse` reads it."""
+    count = count or itertools.count(1)
+    return " + ".join(
+        f"f{next(count)}("
+        + ", ".join(f"x{a + 1}" if isinstance(a, int) else show(a, count) for a in term)
+        + ")"
+        for term in graph
+    )
+
+
+def terms_of(graph: Sum) -> Iterator[Term]:
+    """Yield every term, after those inside it."""
+    for term in graph:
+        for argument in term:
+            if not isinstance(argument, int):
+                yield from terms_of(argument)
+        yield term
+
+
+def inputs_of(graph: Sum) -> list[int]:
+    """Return the inputs that a graph uses."""
+    return sorted({a for term in terms_of(graph) for a in term if isinstance(a, int)})
+
+
+def additive(inputs: list[int]) -> Sum:
+    """Return Σ gⱼ(xⱼ)."""
+    return tuple((j,) for j in inputs)
+
+
+def linked(graph: Sum) -> Sum:
+    """Return h(graph)."""
+    return ((graph,),)
+
+
+def pruned(graph: Sum, keep: Iterator[bool]) -> Sum:
+    """Drop the terms that are not kept, in the order of `terms_of`, and any left with no input."""
+    result = []
+    for term in graph:
+        arguments = [a if isinstance(a, int) else pruned(a, keep) for a in term]
+        if next(keep) and (left := tuple(a for a in arguments if a != ())):
+            result.append(left)
+    return tuple(result)

@@ -1,0 +1,150 @@
+"""The deep Vecchia GP that the slides propose."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from theorykit.core import arguments
+from theorykit.core.arguments import Floats
+from theorykit.core.threads import thread_map
+from theorykit.fields.kernels import SquaredExponential
+from theorykit.fields.matern import Matern
+from theorykit.gp.deep import selection, structure
+from theorykit.gp.deep.base import KEPT, DeepGP, Run
+from theorykit.gp.deep.chain import Chain, DeepPrior, Draws, Layout
+
+MAX_INPUTS = 100  # when the graph is not given
+
+
+class _Run(NamedTuple):
+    layout: Layout
+    draws: Draws
+    bound: float
+
+    @property
+    def parameters(self) -> dict[str, Floats]:
+        return {"noise_variance": self.draws.noise_variance, "scale": self.draws.scales}
+
+    def predictions(self, X: Floats) -> Iterator[tuple[Floats, float]]:
+        for values in self.draws.values:
+            yield self.layout.state(X, values)[:, self.layout.dim].clip(-self.bound, self.bound), 0
+
+
+class DeepVecchiaGP(DeepGP):
+    """A composition of norming Vecchia GPs, each on a grid of its own, with bounded output.
+
+    Every function's scale and the noise are sampled too. Beyond the data's box the fit is flat.
+
+    Parameters
+    ----------
+    graph
+        A formula such as ``"h(g1(x1) + g2(x2, x3))"``, in which each call is an unknown function of
+        up to three arguments. By default it is learned.
+    kernel
+        A `Matern` or `SquaredExponential` for every function, with its length scale as a share of
+        the arguments' range. By default ν = 1.5 and a quarter, which adapts up to β = 2.
+    horseshoe
+        Whether each function of inputs alone has a horseshoe prior on its scale, which switches off
+        those that do nothing. With no graph, that replaces the search, on h(Σ gⱼ(xⱼ)).
+    temper
+        The power of the likelihood, at most 1.
+    n_chains, n_sweeps
+        A third of each chain's sweeps are warm-up.
+    random_state
+        Seed of the search and the chains.
+
+    Attributes
+    ----------
+    graph_
+        The graph that was sampled, as a formula.
+    active_
+        The columns of X that its useful functions take.
+
+    Examples
+    --------
+    >>> X, noise = np.split(np.random.default_rng(0).random((1000, 4)), [3], axis=1)
+    >>> y = np.exp(np.sin(6 * X[:, 0]) + X[:, 2]) + 0.3 * noise[:, 0]
+    >>> gp = DeepVecchiaGP(random_state=0).fit(X, y)
+    >>> gp.graph_, gp.active_
+    ('f1(f2(x1) + f3(x3))', [0, 2])
+    """
+
+    def __init__(
+        self, graph: str | None = None, kernel: Matern | SquaredExponential | None = None, *,
+        horseshoe: bool = False, temper: float = 1.0, n_chains: int = 2, n_sweeps: int = 600,
+        random_state: Any = None,
+    ) -> None:  # fmt: skip
+        self.graph = graph
+        self.kernel = kernel
+        self.horseshoe = horseshoe
+        self.temper = temper
+        self.n_chains = n_chains
+        self.n_sweeps = n_sweeps
+        self.random_state = random_state
+
+    def default_range(self, dim: int, design: str) -> tuple[int, int]:
+        """Return the smallest and largest n that a default check uses."""
+        return 2**9, 2**14
+
+    def default_replicates(self, dim: int) -> int:
+        """Return the number of replicates that a default check can afford."""
+        return 8
+
+    def check_parameters(self) -> None:
+        """Raise if a parameter is invalid."""
+        super().check_parameters()
+        arguments.flag("horseshoe", self.horseshoe)
+        arguments.positive("temper", self.temper, most=1)
+        if self.graph is not None:
+            structure.parse(self.graph)
+        if not isinstance(self.kernel, Matern | SquaredExponential | None):
+            raise TypeError(f"kernel must be a Matern or a SquaredExponential, got {self.kernel!r}")
+
+    def _prior(self, n: int, dim: int) -> DeepPrior:
+        kernel = self.kernel or Matern(1.5, 0.25)
+        nu, tau = (
+            (kernel.nu, kernel.tau)
+            if isinstance(kernel, Matern)
+            else (math.inf, 1 / kernel.length_scale)
+        )
+        scale = math.sqrt(kernel.variance)
+        return DeepPrior(nu, tau / 2, scale, scale / (dim * math.sqrt(n) if self.horseshoe else 1))
+
+    def _sample(self, X: Floats, y: Floats, seed: int) -> tuple[list[Run], dict[str, Any]]:
+        (n, dim), prior = X.shape, self._prior(*X.shape)
+        if self.graph is not None:
+            graph = structure.parse(self.graph)
+            if (last := structure.inputs_of(graph)[-1]) >= dim:
+                raise ValueError(f"graph uses x{last + 1}, but X has {dim} feature(s)")
+        elif dim > MAX_INPUTS:
+            raise ValueError(f"a graph is learned for at most {MAX_INPUTS} inputs, got {dim}")
+        elif self.horseshoe:
+            graph = structure.linked(structure.additive(list(range(dim))))
+        else:
+            graph = selection.search(X, y, prior, seed)[0].graph
+        layout, warm_up = Layout(graph, dim, n, prior), int(self.n_sweeps) // 3
+
+        def run(k: int) -> _Run:
+            chain = Chain(layout, X, y, np.random.default_rng([seed, k]), self.temper)
+            chain.warm_up(warm_up)
+            return _Run(layout, chain.sample(int(self.n_sweeps) - warm_up, KEPT), 2 * abs(y).max())
+
+        runs = list(thread_map(run, range(int(self.n_chains))))
+        useful = np.any([selection.useful(layout, X, run.draws.values) for run in runs], axis=0)
+        active = structure.inputs_of(structure.pruned(graph, iter(useful)))
+        return list(runs), {
+            "graph": structure.show(graph), "active": " ".join(f"x{j + 1}" for j in active)
+        }  # fmt: skip
+
+    @property
+    def graph_(self) -> Any:
+        """The graph that was sampled."""
+        return self._by_column([fit.facts["graph"] for fit in self._fits])
+
+    @property
+    def active_(self) -> Any:
+        """The columns of X that matter."""
+        names = [fit.facts["active"].split() for fit in self._fits]
+        return self._by_column([[int(name[1:]) - 1 for name in each] for each in names])

@@ -1,0 +1,1 @@
+"""The other scalable approximations that the slides list."""

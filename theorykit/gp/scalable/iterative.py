@@ -1,0 +1,198 @@
+"""Computation-aware Gaussian processes (Wenger et al. 2022; Stankewitz and Szabó 2024).
+
+After the products K·S the posterior is exactly that given S′y. Its variance therefore holds
+whatever the iterations have not yet learned.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from theorykit.core import arguments
+from theorykit.core.arguments import Floats
+from theorykit.core.memory import aligned_zeros
+from theorykit.core.threads import thread_map
+from theorykit.fields.matern import Matern
+from theorykit.gp.base import GaussianProcess
+from theorykit.gp.covariance import correlations, in_lanes, matern_table
+from theorykit.gp.likelihood import Model, Shape
+from theorykit.gp.scalable._product import accumulate
+from theorykit.gp.vecchia.graph import NeighbourGraph
+from theorykit.gp.vecchia.response import ResponseModel
+
+MAX_SITES = 200_000
+MAX_ITERATIONS = 5000
+_USUAL_MOST = 1000
+_PARTS = 8  # of a product, whatever the number of cores, so that its sums keep their order
+
+
+class KrylovModel(Model):
+    """Holds directions S with S′KS = I, so that SS′ stands in for K⁻¹.
+
+    The first call of `forms` finds them. The log-determinant is the ``pilot``'s.
+    """
+
+    tunable = False
+
+    def __init__(self, pilot: ResponseModel, lanczos: bool, count: int | None, rtol: float) -> None:
+        self.pilot, self.site, self.counts = pilot, pilot.site, pilot.counts
+        self.sites, self.cost = pilot.graph.points, 0.0
+        arguments.whole("the number of distinct sites", len(self.sites), most=MAX_SITES)
+        self.lanczos, self.count, self.rtol = lanczos, count, rtol
+        self.shape: Shape | None = None
+
+    def _conjugate(
+        self, shape: Shape, H: Floats, y: Floats, most: int, rtol: float
+    ) -> tuple[Floats, Floats, bool]:
+        """Return the rows of S and of KS: the columns of H, then conjugate gradients on y."""
+        (n, dim), table, rng = self.sites.shape, matern_table(shape.nu), np.random.default_rng(0)
+        laid, most = in_lanes((self.sites - self.sites[0]) * shape.tau), min(most + H.shape[1], n)
+        (S, KS), residual, k = np.empty((2, most, n)), y.copy(), 0
+
+        def part(task: tuple[Floats, int]) -> Floats:
+            accumulate(
+                laid, dim, table, task[0], task[1], _PARTS, out := aligned_zeros(len(task[0]))
+            )
+            return out[:n]
+
+        for k in range(most):
+            if k >= H.shape[1] and (left := np.linalg.norm(residual)) < rtol * np.linalg.norm(y):
+                return S[:k], KS[:k], True
+            s = H[:, k].copy() if k < H.shape[1] else residual.copy()
+            if k >= H.shape[1] and left <= 1e-13 * np.linalg.norm(y):  # y has no more to give
+                s = rng.standard_normal(n)
+            while True:
+                size = np.linalg.norm(s)
+                for _ in range(2):
+                    s -= KS[:k] @ s @ S[:k]
+                if np.linalg.norm(s) > 1e-8 * size:
+                    break
+                s = rng.standard_normal(n)
+            x = in_lanes(s[:, None])
+            parts = thread_map(part, [(x, j) for j in range(_PARTS)], worthwhile=n > 2000)
+            pushed = sum(parts, shape.g / self.counts * s)
+            S[k], KS[k] = np.array([s, pushed]) / np.sqrt(s @ pushed)
+            residual -= (S[k] @ residual) * KS[k]
+        return S, KS, most == n
+
+    def _directions(self, shape: Shape, Z: Floats, p: int) -> tuple[Floats, bool]:
+        if not self.lanczos:
+            rtol = 0 if self.count else self.rtol
+            S, _, done = self._conjugate(shape, Z[:, :p], Z[:, -1], self.count or _USUAL_MOST, rtol)
+            return S, done or bool(self.count)
+        count = self.count or min(int(4 * len(Z) ** 0.5) + 1, _USUAL_MOST)
+        start = np.random.default_rng(0).standard_normal(len(Z))
+        S = self._conjugate(shape, Z[:, :0], start, 2 * count, 0)[0]
+        # Ritz vectors diagonalise S′S too, and the largest eigenvalues of K are its smallest.
+        return np.linalg.eigh(S @ S.T)[1][:, : count + p].T @ S, True
+
+    def forms(self, shape: Shape, Z: Floats, p: int) -> tuple[float, Floats]:
+        """See `Model.forms`."""
+        S, converged = (
+            (self.S, self.converged) if shape == self.shape else self._directions(shape, Z, p)
+        )
+        if self.shape is None:
+            self.shape, self.S, self.converged = shape, S, converged
+        T = S @ Z
+        return self.pilot.forms(shape, Z, p)[0], np.vstack([(T**2).sum(axis=0), T[:, :p].T @ T])
+
+    def coefficients(self, shape: Shape, Z: Floats) -> Floats:
+        """Return SS′Z."""
+        return np.asarray(self.S.T @ (self.S @ Z))
+
+    def predictor(self, X: Floats) -> "KrylovPredictor":
+        """See `Model.predictor`."""
+        return KrylovPredictor(self, X)
+
+    def note(self, shape: Shape) -> str | None:
+        """See `Model.note`."""
+        return None if self.converged else f"{_USUAL_MOST} iterations did not reach rtol"
+
+
+class KrylovPredictor(NamedTuple):
+    """Kriging from S′y."""
+
+    model: KrylovModel
+    X: Floats
+
+    def _over(self, shape: Shape, use: Any) -> Floats:
+        blocks = np.array_split(self.X, len(self.X) // 128 + 1)
+        return np.concatenate(
+            [*thread_map(lambda x: use(correlations(shape, x, self.model.sites)), blocks)]
+        )
+
+    def mean(self, shape: Shape, coefficients: Floats) -> Floats:
+        """See `Predictor.mean`."""
+        return self._over(shape, lambda C: C @ coefficients)
+
+    def variance(self, shape: Shape) -> Floats:
+        """See `Predictor.variance`."""
+        return self._over(shape, lambda C: 1 - ((C @ self.model.S.T) ** 2).sum(axis=1)).clip(0)
+
+
+class IterativeGP(GaussianProcess):
+    """The exact model, solved by a few matrix products, with what they leave unknown in its variance.
+
+    Takes the parameters of `GaussianProcess`, and these. Parameters are learned on a Vecchia
+    likelihood with 30 neighbours, which also gives `log_marginal_likelihood` its determinant.
+
+    Parameters
+    ----------
+    n_iter
+        Directions, besides the trend's. By default until ``rtol``, or with Lanczos 4√n. The rate
+        needs about n^(d/(2β + d)).
+    method
+        ``"cg"``, conjugate gradients; or ``"lanczos"``, the leading eigenvectors as found in twice
+        as many steps from a random start.
+    rtol
+        The residual at which conjugate gradients stop, relative to y.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 1, 400)[:, None]
+    >>> gp = IterativeGP(Matern(1.5, 0.3), 1e-3, tune=False).fit(X, np.sin(6 * X[:, 0]))
+    >>> gp.predict([[0.25]]).round(2)
+    array([1.])
+    """
+
+    def __init__(
+        self, kernel: Matern | None = None, noise_variance: float | None = None,
+        mean: str = "constant", tune: bool | str = True, n_iter: int | None = None, *,
+        method: str = "cg", rtol: float = 1e-3, estimate_nu: bool = False, per_axis: bool = False,
+        site_columns: Sequence[int] | None = None, beta: float | None = None,
+        tol: float | None = None,
+    ) -> None:  # fmt: skip
+        super().__init__(
+            kernel, noise_variance, mean, tune, estimate_nu=estimate_nu, per_axis=per_axis,
+            site_columns=site_columns, beta=beta, tol=tol,
+        )  # fmt: skip
+        self.n_iter = n_iter
+        self.method = method
+        self.rtol = rtol
+
+    def default_range(self, dim: int, design: str) -> tuple[int, int]:
+        """Return the smallest and largest n that a default check uses."""
+        return 2**7, 2**12
+
+    def check_parameters(self) -> None:
+        """Raise if a parameter is invalid."""
+        super().check_parameters()
+        arguments.one_of("method", self.method, ("cg", "lanczos"))
+        arguments.positive("rtol", self.rtol, most=0.5)
+        if self.n_iter is not None:
+            arguments.whole("n_iter", self.n_iter, most=MAX_ITERATIONS)
+        if self.tune == "hyperprior":
+            raise ValueError("IterativeGP solves for one kernel, so tune cannot be 'hyperprior'")
+
+    def _build_model(self, sites: Floats, stretch: Floats | float) -> Model:
+        return ResponseModel(NeighbourGraph(sites, 30, stretch=stretch))
+
+    def _final_model(self, model: Model, shape: Shape) -> Model:
+        assert isinstance(model, ResponseModel)
+        count = None if self.n_iter is None else int(self.n_iter)
+        return KrylovModel(model, self.method == "lanczos", count, self.rtol)
+
+    def _facts(self, model: Model, shape: Shape) -> dict[str, Any]:
+        assert isinstance(model, KrylovModel)
+        return {"iterations": len(model.S)}
