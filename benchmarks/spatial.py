@@ -24,8 +24,9 @@ def varying(n=10_000):
 
 def smoother(who):
     """Predict at every row with a given bandwidth; statsmodels would take hours to tune one."""
-    import theorykit as tk
     from statsmodels.nonparametric.kernel_regression import KernelReg
+
+    import theorykit as tk
 
     X, y, _ = varying()
     X = X[: len(y)]

@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 
 import theorykit as tk
-from theorykit.studies import runner
+from theorykit.studies import workers
 
 SIZES = [65, 129, 257, 513]
 ROUGH = tk.Holder(0.5).sample(0)
@@ -98,7 +98,7 @@ def test_every_form_of_estimator_gives_the_same_numbers():
     ],
 )
 def test_numbers_depend_only_on_seed_size_and_replicate(estimator, design, monkeypatch):
-    monkeypatch.setattr(runner, "_PATIENCE", 0)
+    monkeypatch.setattr(workers, "_PATIENCE", 0)
     whole = tk.check_rate(ROUGH, estimator, SIZES, 4, design).samples
     part = tk.check_rate(ROUGH, estimator, SIZES[1:3], 2, design, n_jobs=1).samples
     assert len(whole.merge(part)) == len(part) == 4
@@ -118,7 +118,7 @@ def test_outside_code_moves_to_processes_when_it_can(monkeypatch):
             return mean_of(X, y)
 
     home, lock = os.getpid(), threading.Lock()
-    monkeypatch.setattr(runner, "_PATIENCE", 0)
+    monkeypatch.setattr(workers, "_PATIENCE", 0)
     assert tk.check_rate(ROUGH, Spy(), SIZES, 2, n_jobs=2).table["elsewhere"].all()
     assert tk.check_rate(ROUGH, unpicklable, SIZES, 2, n_jobs=2).table["replicates"].sum() == 8
 
@@ -174,7 +174,6 @@ def test_the_rate_of_a_users_own_function_is_a_guarantee():
         ({"f": lambda X: X.repeat(2, 1), "predicted": -1}, "must have shape"),
         ({"f": 3}, "f must be a function"),
         ({"f": [ROUGH, tk.Holder(1).sample(0)]}, "share a rate"),
-        ({"f": tk.Holder(1, 5)}, "needs a grid"),
         ({"estimator": tk.NormingGP}, r"write NormingGP\(\)"),
         ({"estimator": "gp"}, "estimator must be"),
         ({"estimator": tk.SparseReLU(l1=-1)}, "l1 must be"),

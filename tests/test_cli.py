@@ -131,7 +131,7 @@ def test_study_file_options(tmp_path):
         '[estimator]\nname = "exact-gp"\ntune = false\nkernel = { nu = 0.5, length_scale = 2 }',
         encoding="utf-8",
     )
-    study = read_study(tmp_path / "s")
+    (study,) = read_study(tmp_path / "s")[1]
     assert [("spline" in f.name, f.function_class.rate) for f in study["f"]] == [
         (True, tk.Rate(-2 / 3))
     ] * 2

@@ -193,9 +193,15 @@ def test_chains_that_have_not_mixed_decide_nothing():
 
 @pytest.mark.parametrize(
     ("graph", "message"),
-    [("g(x1) * g(x2)", "must add"), ("g(x1, x1, x1, x1)", "1 to 3"), ("g(x4)", "uses x4"), ("g(", "formula"),
-     ("__import__('os').getcwd()", "must add"), ("g(" * 300, "at most 200")],
-)  # fmt: skip
+    [
+        ("g(x1) * g(x2)", "must add"),
+        ("g(x1, x1, x1, x1)", "1 to 3"),
+        ("g(x4)", "uses x4"),
+        ("g(", "formula"),
+        ("__import__('os').getcwd()", "must add"),
+        ("g(" * 300, "at most 200"),
+    ],
+)
 def test_bad_graphs(graph, message):
     with pytest.raises(ValueError, match=message):
         tk.DeepVecchiaGP(graph).fit(np.eye(3), np.ones(3))

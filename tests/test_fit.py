@@ -42,11 +42,14 @@ def test_fit_predicts_and_reports(frame, capsys, model):
 @pytest.mark.parametrize(
     "save",
     [
-        lambda f: "Survey 2020\r\n\r\n" + f.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n"),
+        lambda f: (
+            "Survey 2020\r\n\r\n"
+            + f.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n")
+        ),
         lambda f: "\ufeff" + f.rename(columns=str.upper).to_csv(sep="\t") + "\n\n",
-        lambda f: "sep=,\r" + f.to_csv(index=False, quoting=1, lineterminator=",,\r").replace(',,\r', "\r"),
+        lambda f: "sep=,\r" + f.to_csv(index=False, quoting=1, lineterminator="\r"),
     ],
-)  # fmt: skip
+)
 def test_files_as_people_save_them(frame, capsys, save, tmp_path):
     results = []
     for text in (frame.round(3).to_csv(index=False), save(frame.round(3))):

@@ -205,7 +205,7 @@ def test_streams_in_small_pieces_and_after_a_fit():
 
 
 def test_floors():
-    # By quadrature, to about 0.002: Design 1, fixed, n = 100, ρ = 0.1; Design 2, n = 900, D = 30, ρ = 1.
+    # By quadrature, to about 0.002: at n = 100 and ρ = 0.1, then at n = 900 and ρ = 1.
     assert designs.li_designs(1, "fixed")[0].floors == pytest.approx((1.223, 1.223), abs=0.003)
     assert designs.li_designs(2, "expanding")[8].floors == pytest.approx((1.626, 1.995), abs=0.003)
     check = next(tables.floors(0))

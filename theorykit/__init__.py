@@ -49,15 +49,17 @@ if TYPE_CHECKING:
     from theorykit.functions.smoothness import check_smoothness as check_smoothness
     from theorykit.gp.deep.vecchia import DeepVecchiaGP as DeepVecchiaGP
     from theorykit.gp.deep.warped import WarpedGP as WarpedGP
+    from theorykit.gp.exact import ExactGP as ExactGP
+    from theorykit.gp.nngp import NNGP as NNGP
+    from theorykit.gp.norming import NormingGP as NormingGP
     from theorykit.gp.scalable.experts import MixtureOfExperts as MixtureOfExperts
     from theorykit.gp.scalable.experts import ProductOfExperts as ProductOfExperts
     from theorykit.gp.scalable.iterative import IterativeGP as IterativeGP
     from theorykit.gp.scalable.variational import VariationalGP as VariationalGP
-    from theorykit.gp.exact import ExactGP as ExactGP
-    from theorykit.gp.nngp import NNGP as NNGP
-    from theorykit.gp.norming import NormingGP as NormingGP
     from theorykit.gp.vecchia.norming_dag import NormingDAG as NormingDAG
     from theorykit.networks.sparse_relu import SparseReLU as SparseReLU
+    from theorykit.reporting.exports import export as export
+    from theorykit.reporting.exports import overview as overview
     from theorykit.reporting.pdf import report as report
     from theorykit.spatial.folds import SpatialFolds as SpatialFolds
     from theorykit.spatial.gam import GAM as GAM
@@ -69,6 +71,7 @@ if TYPE_CHECKING:
     from theorykit.studies.fitting import fit_spatial as fit_spatial
     from theorykit.studies.inequality import check_bound as check_bound
     from theorykit.studies.rate import check_rate as check_rate
+    from theorykit.studies.store import load as load
 
 _EXPORTS = {
     "approx.flat_limit": ["check_flat_limit"],
@@ -108,6 +111,7 @@ _EXPORTS = {
     "gp.norming": ["NormingGP"],
     "gp.vecchia.norming_dag": ["NormingDAG"],
     "networks.sparse_relu": ["SparseReLU"],
+    "reporting.exports": ["export", "overview"],
     "reporting.pdf": ["report"],
     "spatial.folds": ["SpatialFolds"],
     "spatial.gam": ["GAM"],
@@ -118,6 +122,7 @@ _EXPORTS = {
     "studies.fitting": ["fit_spatial"],
     "studies.inequality": ["check_bound"],
     "studies.rate": ["check_rate"],
+    "studies.store": ["load"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted([*_HOMES, "bounds"])

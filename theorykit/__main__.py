@@ -1,4 +1,4 @@
-"""Run the command line as ``python -m theorykit``."""
+"""``python -m theorykit``, which is the ``theorykit`` command."""
 
 import sys
 

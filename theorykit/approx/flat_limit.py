@@ -11,6 +11,7 @@ from theorykit.approx.kriging import solve_precisely
 from theorykit.approx.polynomials import basis_values
 from theorykit.approx.shrinking import ShrinkingStencil, judge_in_r, read_factors
 from theorykit.core import arguments
+from theorykit.core.observers import observed
 from theorykit.evidence.band import Band
 from theorykit.evidence.check import Check
 from theorykit.evidence.ladder import Ladder
@@ -19,6 +20,7 @@ from theorykit.evidence.rate import exact, short
 _FACTORS = tuple(10.0**-k for k in range(5, 11))
 
 
+@observed
 def check_flat_limit(
     nodes: ArrayLike,
     x: ArrayLike,

@@ -13,6 +13,7 @@ from theorykit.approx.polynomials import basis_values, centred
 from theorykit.approx.shrinking import ShrinkingStencil, judge_in_r, read_factors
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.observers import observed
 from theorykit.evidence.band import Band
 from theorykit.evidence.check import Check
 from theorykit.evidence.figure import Trace
@@ -22,6 +23,7 @@ from theorykit.fields.sites import bounding_box
 _HALVINGS = tuple(2.0**-k for k in range(3, 13))
 
 
+@observed
 def check_interpolation(
     func: Callable[[Floats], Any],
     nodes: ArrayLike,

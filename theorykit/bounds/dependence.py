@@ -9,6 +9,7 @@ import pandas as pd
 
 from theorykit.bounds.rates import risk_rates
 from theorykit.core import arguments
+from theorykit.core.observers import observed
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
@@ -37,6 +38,7 @@ def growth_of(field: Field, spectra: list[Spectrum] | None = None) -> Growth:
     return Growth(Rate(min(max(squares, 1), 2)), Rate(min(max(top, 0), 1)))
 
 
+@observed
 def check_dependence(
     cls: CompositionalClass,
     kernel: Any,

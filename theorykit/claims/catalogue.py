@@ -6,10 +6,11 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from theorykit.core import arguments
 from theorykit.core.files import File
+from theorykit.core.observers import observed
 
 if TYPE_CHECKING:
     from theorykit.evidence.check import Check
@@ -83,17 +84,26 @@ def each_check(
             yield replace(check, reproduce=f"{shlex.join(words)}\n\n{check.reproduce}".strip())
 
 
+@observed
 def verify(
-    *names: str, rng: arguments.Seed = 0, full: bool = False, data: File | None = None
+    *names: str,
+    rng: arguments.Seed = 0,
+    full: bool = False,
+    data: File | None = None,
+    store: File | None = None,
+    executor: Any = None,
 ) -> list["Check"]:
     """Check the named statements of the catalogue, or the usual ones.
 
     ``full`` adds the long claims, and runs the simulations at their full size. ``data`` is the
-    file of California housing data.
+    file of California housing data. ``store`` and ``executor`` are as in `check_rate`.
 
     Examples
     --------
     >>> [str(check.verdict) for check in verify("control")]
     ['contradicted']
     """
-    return list(each_check(*names, rng=rng, full=full, data=data))
+    from theorykit.studies.workers import using
+
+    with using(store, executor, None):
+        return list(each_check(*names, rng=rng, full=full, data=data))

@@ -94,12 +94,12 @@ def local_adaptation(seed: int) -> Iterator[Check]:
     unmixed = 1 - means[:, 4].min() > 0.1
     yield replace(
         check,
-        claim="Where the truth is smooth, the deep GP's squared sup-norm error falls at least as fast "
-        "as (log n/n)^(4/5), the rate for β = 2, though the truth has β = ½ elsewhere. The slides "
-        "list this as work to do.",
+        claim="Where the truth is smooth, the deep GP's squared sup-norm error falls at least "
+        "as fast as (log n/n)^(4/5), the rate for β = 2, though it has β = ½ elsewhere. The "
+        "slides list this as work to do.",
         verdict=type(check.verdict).INCONCLUSIVE if unmixed else check.verdict,
-        reason=f"{check.reason} At the largest n that error is {means[-1, 0] / means[-1, 2]:.2f} times "
-        "the plain GP's."
+        reason=f"{check.reason} At the largest n that error is "
+        f"{means[-1, 0] / means[-1, 2]:.2f} times the plain GP's."
         + " Over a tenth of the chains at some size had not mixed."
         * bool(unmixed),
         table=check.table.assign(

@@ -24,9 +24,13 @@ from theorykit.studies.comparison import Sample
 
 SITES, TARGET = ["longitude", "latitude"], "median_house_value"
 COVARIATES = [
-    "housing_median_age", "total_rooms", "total_bedrooms", "population", "households",
+    "housing_median_age",
+    "total_rooms",
+    "total_bedrooms",
+    "population",
+    "households",
     "median_income",
-]  # fmt: skip
+]
 
 
 def read(path: File) -> tuple[pd.DataFrame, Floats]:
@@ -89,21 +93,32 @@ def table5(seed: int, data: File) -> Iterator[Check]:
         predicted=HOUSING[3] / min(HOUSING[:3]),
         measured=ratio,
         interval=(ratio - width, ratio + width),
-        table=pd.DataFrame({
-            "method": list(fitted), "RMSE_($)": mspe**0.5, "se_($)": errors.sem() / (2 * mspe**0.5),
-            "MSPE_(10⁹_$²)": mspe / 1e9, "printed_(10⁴_?)": [*HOUSING, np.nan],
-        }).reset_index(drop=True),
+        table=pd.DataFrame(
+            {
+                "method": list(fitted),
+                "RMSE_($)": mspe**0.5,
+                "se_($)": errors.sem() / (2 * mspe**0.5),
+                "MSPE_(10⁹_$²)": mspe / 1e9,
+                "printed_(10⁴_?)": [*HOUSING, np.nan],
+            }
+        ).reset_index(drop=True),
         setup={
             "Data": f"{len(y):,} complete rows; 1990 US census (Pace and Barry 1997)",
             "Folds": f"ten, at random; each method is tuned on its training rows; seed {seed}",
             "Sites": "seen only by GP-SVC and the field, as plane coordinates",
         },
         samples=errors,
-        panels=_maps(sites, {
-            "value ($1000)": y / 1e3,
-            **{f"{k}, held out ($1000)": fitted[k] / 1e3 for k in ("DNN", "GP-SVC", "DNN + field")},
-        }),
-    )  # fmt: skip
+        panels=_maps(
+            sites,
+            {
+                "value ($1000)": y / 1e3,
+                **{
+                    f"{k}, held out ($1000)": fitted[k] / 1e3
+                    for k in ("DNN", "GP-SVC", "DNN + field")
+                },
+            },
+        ),
+    )
 
 
 def _covariates(frame: pd.DataFrame, sites: Floats, X: Floats) -> Iterator[Check]:
@@ -111,21 +126,36 @@ def _covariates(frame: pd.DataFrame, sites: Floats, X: Floats) -> Iterator[Check
     names, skew = [name.replace("_", " ") for name in COVARIATES], frame[COVARIATES].skew()
     counts = [np.histogram(frame[name], 40) for name in COVARIATES]
     holds = (skew.iloc[1:] > 1).all() and abs(skew.iloc[0]) < 1
-    yield (first := Check(
-        title="Li's Figure 2: the housing covariates",
-        claim="All six covariates but the age are skewed to the right, with skewness above 1.",
-        verdict=Verdict.SUPPORTED if holds else Verdict.CONTRADICTED,
-        reason=f"The age has skewness {skew.iloc[0]:.2f}, and the others {skew.iloc[1:].min():.1f} or more.",
-        quantity="least skewness",
-        predicted=1,
-        measured=skew.iloc[1:].min(),
-        interval=(skew.iloc[1:].min(),) * 2,
-        table=pd.DataFrame({"covariate": names, "skewness": skew.to_numpy(), "as_prepared": pd.DataFrame(X).skew()}),
-        panels=tuple(
-            Panel(name, "block groups", (Trace("bars", "measured", "", edges, count),), "linear", "linear")
-            for name, (count, edges) in zip(names, counts, strict=True)
-        ),
-    ))  # fmt: skip
+    yield (
+        first := Check(
+            title="Li's Figure 2: the housing covariates",
+            claim="All six covariates but the age are skewed to the right, with skewness above 1.",
+            verdict=Verdict.SUPPORTED if holds else Verdict.CONTRADICTED,
+            reason=f"The age has skewness {skew.iloc[0]:.2f}, and the others "
+            f"{skew.iloc[1:].min():.1f} or more.",
+            quantity="least skewness",
+            predicted=1,
+            measured=skew.iloc[1:].min(),
+            interval=(skew.iloc[1:].min(),) * 2,
+            table=pd.DataFrame(
+                {
+                    "covariate": names,
+                    "skewness": skew.to_numpy(),
+                    "as_prepared": pd.DataFrame(X).skew(),
+                }
+            ),
+            panels=tuple(
+                Panel(
+                    name,
+                    "block groups",
+                    (Trace("bars", "measured", "", edges, count),),
+                    "linear",
+                    "linear",
+                )
+                for name, (count, edges) in zip(names, counts, strict=True)
+            ),
+        )
+    )
     links = np.corrcoef(X.T, frame[TARGET])[-1, :-1]
     weakest = min((1, 3, 4, 5), key=lambda k: links[k])
     yield replace(

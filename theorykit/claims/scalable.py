@@ -42,21 +42,28 @@ def _ample(n: int) -> float:
 
 METHODS = {
     "Product of experts": Method(
-        lambda k: ProductOfExperts(*_GIVEN, k), "experts", lambda n: n ** (1 / 3) / 2,
-        lambda n: n / 64, lambda k: ProductOfExperts(*_GIVEN, k, rescale=False),
+        lambda k: ProductOfExperts(*_GIVEN, k),
+        "experts",
+        lambda n: n ** (1 / 3) / 2,
+        lambda n: n / 64,
+        lambda k: ProductOfExperts(*_GIVEN, k, rescale=False),
     ),
     "Mixture of experts": Method(
         lambda k: MixtureOfExperts(*_GIVEN, k), "experts", lambda n: n ** (1 / 3), lambda n: n / 8
     ),
-    "Inducing points": Method(lambda k: VariationalGP(*_GIVEN, k), "features", _ample, lambda _: 12),
+    "Inducing points": Method(
+        lambda k: VariationalGP(*_GIVEN, k), "features", _ample, lambda _: 12
+    ),
     "Spectral features": Method(
         lambda k: VariationalGP(*_GIVEN, k, features="spectral"), "features", _ample, lambda _: 12
     ),
-    "Conjugate gradients": Method(lambda k: IterativeGP(*_GIVEN, k), "iterations", _ample, lambda _: 2),
+    "Conjugate gradients": Method(
+        lambda k: IterativeGP(*_GIVEN, k), "iterations", _ample, lambda _: 2
+    ),
     "Lanczos": Method(
         lambda k: IterativeGP(*_GIVEN, k, method="lanczos"), "iterations", _ample, lambda _: 12
     ),
-}  # fmt: skip
+}
 
 
 def _limit(method: Method, X: Any, F: Any, Y: Any, exact: float) -> int:
@@ -100,11 +107,17 @@ def rates(seed: int, full: bool) -> Iterator[Check]:
                 Holder(1), factory, sizes[-1:], 1, posterior=True, progress=False, rng=seed
             )
             checks.append(replace(check, reproduce=""))
-            rows.append({
-                "method": name, "setting": how, "k": math.ceil(count(sizes[-1])),
-                "slope": check.measured, "verdict": str(check.verdict),
-                "coverage": bands.table["coverage"].iloc[0], "ms_a_fit": 1e3 * seconds,
-            })  # fmt: skip
+            rows.append(
+                {
+                    "method": name,
+                    "setting": how,
+                    "k": math.ceil(count(sizes[-1])),
+                    "slope": check.measured,
+                    "verdict": str(check.verdict),
+                    "coverage": bands.table["coverage"].iloc[0],
+                    "ms_a_fit": 1e3 * seconds,
+                }
+            )
             if full:
                 yield checks[-1]
     yield _comparison(pd.DataFrame(rows), checks, _limits(seed))
@@ -131,8 +144,8 @@ def _comparison(table: pd.DataFrame, checks: list[Check], limits: pd.DataFrame) 
         claim="With a prior of the truth's smoothness, each keeps the minimax rate n^(−2/3) when "
         "its experts, features or iterations k grow like n^(1/3), and loses it when starved.",
         verdict=Verdict.CONTRADICTED if agree + open_ < len(table) else verdict,
-        reason=f"{agree} of {len(table)} rate checks come out so, and {open_} are inconclusive. The "
-        "tuning knows β, so the starved runs are what shows that the test can fail.",
+        reason=f"{agree} of {len(table)} rate checks come out so, and {open_} are inconclusive. "
+        "The tuning knows β, so the starved runs are what shows that the test can fail.",
         quantity="as claimed",
         predicted=len(table),
         measured=agree,
@@ -143,7 +156,8 @@ def _comparison(table: pd.DataFrame, checks: list[Check], limits: pd.DataFrame) 
             "Prior": f"{_GIVEN[0]}, with the noise known",
             "Starved": "n/64 experts with the naive prior; n/8 local experts; a fixed k otherwise",
             "Table": "k, and the coverage of 95% bands, at the largest n. The limit is the most "
-            f"experts, or fewest of the rest, within {_LOSS} times the exact risk at n = {limits.columns[-1]}",
+            f"experts, or fewest of the rest, within {_LOSS} times the exact risk at "
+            f"n = {limits.columns[-1]}",
         },
         panels=(
             risks(checks[::2], "as theory says"),

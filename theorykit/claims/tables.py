@@ -41,7 +41,7 @@ def printed(design: int, domain: str) -> pd.DataFrame:
 
 
 def floors(seed: int) -> Iterator[Check]:
-    """Set each of the 144 printed MSPEs against the least that a function of covariates can have."""
+    """Set each printed MSPE against the least that a function of the covariates can have."""
     cells = pd.concat([printed(*key).assign(table=k) for k, key in enumerate(TABLES, 1)])
     low = (cells := cells.sort_values("z"))["z"] < -3
     ends, worst = [cells["floor"].min(), cells["floor"].max()], cells.iloc[0]
@@ -179,8 +179,8 @@ def _bands(seed: int, replicates: int) -> Check:
         claim="In Design 1, with n = 100 and ρ = 0.5, the pointwise 95% band of the network's "
         "estimates holds the true mean at 95% of the sites or more.",
         verdict=Verdict.SUPPORTED if least >= 0.95 else Verdict.CONTRADICTED,
-        reason=f"It does so at {least:.0%} of them or more. The band is {widths[0]:.1f} wide on the "
-        f"fixed domain, and {widths[1]:.1f} on the expanding one.",
+        reason=f"It does so at {least:.0%} of them or more. The band is {widths[0]:.1f} wide on "
+        f"the fixed domain, and {widths[1]:.1f} on the expanding one.",
         quantity="share",
         predicted=0.95,
         measured=least,

@@ -52,7 +52,7 @@ def small_ball(seed: int, full: bool) -> Iterator[Check]:
         title = f"Small balls of the Vecchia prior, α = {nu}, d = {dim}"
         yield _in_epsilon(
             check_slope(inverse, costs, dim / nu, title=title, name="−log P"),
-            f"On the layered norming DAG, −log P(‖Z‖∞ < ε) grows like ε^(−d/α) = ε^(−{dim / nu:.3g}). "
+            "On the layered norming DAG, −log P(‖Z‖∞ < ε) grows like ε^(−d/α). "
             "The slides' theorem is the upper bound; on trial is that it is also sharp.",
             {
                 "Process": f"τ = 4, on a grid of {len(dag.points)} sites",
@@ -157,7 +157,8 @@ def comparison(seed: int) -> Iterator[Check]:
         claim="With three parents a site, the norming DAG's risk stays within a constant factor "
         "of that of an NNGP whose m grows, though it is further from the mother process.",
         reason=f"{check.reason} At n = {n} its risk is {check.table['ratio'].iloc[-1]:.2f} times "
-        f"the growing NNGP's, in {last['seconds'].iloc[0] / last['seconds'].iloc[2]:.0%} of the time.",
+        f"the growing NNGP's, in {last['seconds'].iloc[0] / last['seconds'].iloc[2]:.0%} of "
+        "the time.",
         table=table,
         setup={
             "Data": f"{truths.name}, on grids, with noise of sd 0.5; seed {seed}",
@@ -166,10 +167,15 @@ def comparison(seed: int) -> Iterator[Check]:
             "Test": check.setup["Test"],
         },
         panels=tuple(
-            Panel("n", column.replace("_", " "), tuple(
-                Trace("line", role(k), str(name), part["n"], part[column]) for k, (name, part) in graphs
-            ))
+            Panel(
+                "n",
+                column.replace("_", " "),
+                tuple(
+                    Trace("line", role(k), str(name), part["n"], part[column])
+                    for k, (name, part) in graphs
+                ),
+            )
             for column in table.columns[3:]
         ),
         reproduce="",
-    )  # fmt: skip
+    )

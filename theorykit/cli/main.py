@@ -3,28 +3,18 @@
 import shlex
 import sys
 import warnings
-from collections.abc import Iterable
+from concurrent.futures import BrokenExecutor
 from dataclasses import replace
-from enum import IntEnum
-from fractions import Fraction
+from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import theorykit as tk
+from theorykit.cli.delivery import Delivery, Exit, resources, study_checks
 from theorykit.core.files import destination, write_whole
-
-if TYPE_CHECKING:
-    from theorykit.evidence.check import Check
-
-
-class Exit(IntEnum):
-    """Exit codes."""
-
-    SUPPORTED, CONTRADICTED, BAD_INPUT, INCONCLUSIVE, CRASH = range(5)
-
 
 app = typer.Typer(
     help="Find out whether a convergence rate really holds.",
@@ -37,6 +27,15 @@ Out = Annotated[Path | None, Option(help="The PDF to write. By default NAME-repo
 Json = Annotated[
     bool, Option("--json", help="Print the checks as JSON; write a PDF only if --out is given.")
 ]
+Export = Annotated[
+    list[Path] | None,
+    Option(help="Also write a table (.csv, .tex), figure (.pdf, .png, .svg) or .json. May repeat."),
+]
+StorePath = Annotated[
+    Path | None, Option(help="The folder of results to reuse and add to. By default NAME-store.")
+]
+Jobs = Annotated[int | None, Option(help="Cores to use here; by default all.")]
+Scheduler = Annotated[str | None, Option(help="A Dask scheduler's address, or its scheduler file.")]
 Title = Annotated[str | None, Option(help="Title of the report.")]
 
 
@@ -59,7 +58,11 @@ def verify(
     seed: Annotated[int, Option(help="Draws other truths and data.")] = 0,
     full: Annotated[bool, Option("--full", help="Add the long claims, all at full size.")] = False,
     data: Annotated[Path | None, Option(help="The California housing file.")] = None,
+    store: StorePath = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     out: Out = None,
+    export: Export = None,
     json: Json = False,
 ) -> None:
     """Check the papers' claims. A contradiction is a finding, so this exits 0."""
@@ -70,35 +73,57 @@ def verify(
             print(f"{name:<17}{entry.summary}" + " (long)" * (entry.when == "full"))
         return
     title = "The claims of Li et al. (2023) and Szabó (2025)"
-    _deliver(
-        each_check(*claims or (), rng=seed, full=full, data=data),
-        "verify",
-        title,
-        out,
-        json,
-        brief=True,
-    )
+    deliver = Delivery("verify", title, out, json, export, (data,))
+    with resources(store or Path("verify-store"), jobs, scheduler) as saved:
+        deliver(each_check(*claims or (), rng=seed, full=full, data=data), saved, brief=True)
 
 
 @app.command()
 def check(
     study: Annotated[Path, Argument(help="A study file in TOML.")],
+    budget: Annotated[float | None, Option(help="Seconds to spend on deciding each check.")] = None,
+    store: StorePath = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     out: Out = None,
+    export: Export = None,
     json: Json = False,
 ) -> Exit:
     """Run your own study. Exits 0 if supported, 1 if contradicted, 3 if inconclusive."""
     from theorykit.studies.study_file import read_study
 
-    options = read_study(study)
+    title, sweep = read_study(study)
+    sweep = [options | ({} if budget is None else {"budget": budget}) for options in sweep]
+    deliver, several = Delivery(study.stem, title, out, json, export), len(sweep) > 1
+    with resources(store or Path(f"{study.stem}-store"), jobs, scheduler) as saved:
+        return deliver(study_checks(study, sweep), saved, brief=several, compare=several)
 
-    def run() -> Iterable["Check"]:
-        result = tk.check_rate(**options)
-        if not result.table["replicates"].any():
-            raise ValueError(f"{study}: {result.notes[-1]}")
-        command = shlex.join(["theorykit", "check", study.name])
-        yield replace(result, reproduce=f"{command}\n\n{result.reproduce}")
 
-    return _deliver(run(), study.stem, options.get("title", study.stem), out, json)
+@app.command()
+def new(study: Annotated[Path, Argument(help="The file to write.")] = Path("study.toml")) -> None:
+    """Write a commented study file to start from."""
+    starter = files("theorykit").joinpath("studies", "starter.toml").read_bytes()
+    with study.open("xb") as file:
+        file.write(starter)
+    print(f"Wrote {study}. Edit it, then run: {shlex.join(['theorykit', 'check', str(study)])}")
+
+
+@app.command()
+def report(
+    source: Annotated[Path, Argument(help="A store, or a file that --json printed.")],
+    all_: Annotated[
+        bool, Option("--all", help="Every check in the store, not the last run's.")
+    ] = False,
+    title: Title = None,
+    out: Out = None,
+    export: Export = None,
+    json: Json = False,
+) -> None:
+    """Redraw a report from stored results, without running anything."""
+    latest, name = source / "latest.json", source.resolve().stem.removesuffix("-store")
+    checks = tk.load(latest if latest.is_file() and not all_ else source)
+    sweep = len(checks) > 1 and all("estimator" in check.settings for check in checks)
+    Delivery(name, title or name, out, json, export, (source,))(checks, brief=True, compare=sweep)
 
 
 @app.command()
@@ -112,12 +137,14 @@ def slope(
     error_column: Annotated[str, Option(help="The column of errors.")] = "error",
     title: Title = None,
     out: Out = None,
+    export: Export = None,
     json: Json = False,
 ) -> Exit:
     """Check the slope of your own errors. Exits as check does."""
+    from theorykit.core.arguments import number
     from theorykit.core.tables import Table
 
-    exponent = _number("--predicted", predicted)
+    exponent = number("--predicted", predicted)
     data = Table(table, [n_column, error_column])
     n, errors = data.numbers(n_column, counts=True), data.numbers(error_column)
     for row, (size, error) in enumerate(zip(n, errors, strict=True)):
@@ -133,7 +160,8 @@ def slope(
         ("n-column", n_column, "n"), ("error-column", error_column, "error"),
     ]:  # fmt: skip
         words += [f"--{name}", str(value)] * (value != default)
-    return _deliver([replace(result, reproduce=shlex.join(words))], table.stem, title, out, json)
+    deliver = Delivery(table.stem, title, out, json, export, (table,))
+    return deliver([replace(result, reproduce=shlex.join(words))])
 
 
 @app.command()
@@ -157,6 +185,7 @@ def fit(
     seed: Annotated[int, Option(help="Of the folds and the network.")] = 0,
     title: Title = None,
     out: Out = None,
+    export: Export = None,
     json: Json = False,
 ) -> None:
     """Fit a spatial model to your data, cross-validate it, predict, and draw maps."""
@@ -167,7 +196,8 @@ def fit(
         "per_axis": per_axis, "folds": folds, "block": block, "rng": seed,
     }  # fmt: skip
     checks = run(data, target, sites, ",".join(covariates or ()), predict, predictions, options)
-    _deliver(checks, data.stem, title or f"{target} in {data.name}", out, json)
+    title = title or f"{target} in {data.name}"
+    Delivery(data.stem, title, out, json, export, (data, predict, predictions))(checks)
 
 
 @app.command(context_settings={"ignore_unknown_options": True})  # a formula may start with -
@@ -182,50 +212,17 @@ def analyze(
     json: Annotated[bool, Option("--json", help="Print the analysis as JSON.")] = False,
 ) -> None:
     """Find the compositional class of a formula, and its rate."""
+    from theorykit.core.arguments import number
+
     pairs = (declaration.partition("=") for declaration in unknown or ())
-    declared = {name.strip(): _number(f"BETA in --unknown {name}=BETA", b) for name, _, b in pairs}
-    ends = [float(_number("each end of --domain", end)) for end in domain.split(",")]
+    declared = {name.strip(): number(f"BETA in --unknown {name}=BETA", b) for name, _, b in pairs}
+    ends = [float(number("each end of --domain", end)) for end in domain.split(",")]
     result = tk.analyze(formula, ends, dim=dim, unknown=declared)  # type: ignore[arg-type]
     if out:
         write_whole(
             destination(out, ".pdf", ".svg", ".png"), result.diagram(out.suffix[1:].lower())
         )
     print(result.to_json() if json else result)
-
-
-def _number(name: str, text: str) -> float | Fraction:
-    try:
-        return (Fraction if "/" in text else float)(text.replace("−", "-"))
-    except (ValueError, ZeroDivisionError):
-        raise ValueError(f"{name} must be a number, like 0.8 or 2/3, got {text!r}") from None
-
-
-def _deliver(
-    pending: Iterable["Check"], name: str, title: str, out: Path | None, json: bool, *,
-    brief: bool = False,
-) -> Exit:  # fmt: skip
-    """Run the checks once the report is known to be possible; print, write and score them."""
-    if out or not json:
-        from theorykit.reporting import pdf
-
-        out, title = destination(out or f"{name}-report.pdf", ".pdf"), pdf.heading(title)
-    checks = []
-    for result in pending:
-        checks.append(result)
-        text = f"{result.verdict:<14}{result.title}: {result.headline()}"
-        print(
-            text if brief or json else result, file=sys.stderr if json else sys.stdout, flush=True
-        )
-    if json:
-        from theorykit.evidence.storage import dumps
-
-        print(dumps(checks))
-    if out:
-        print(f"Wrote {tk.report(checks, out, title)}", file=sys.stderr)
-    verdicts = {result.verdict for result in checks}
-    if "contradicted" in verdicts:
-        return Exit.CONTRADICTED
-    return Exit.INCONCLUSIVE if "inconclusive" in verdicts else Exit.SUPPORTED
 
 
 def _say(kind: str, message: Any) -> None:
@@ -242,6 +239,9 @@ def main(arguments: list[str] | None = None) -> int:
             return int(app(arguments, "theorykit", standalone_mode=False) or 0)
     except typer.TyperException as error:
         _say("error", error.format_message())
+    except BrokenExecutor as error:
+        _say("error", f"a worker died, perhaps for lack of memory; run again to resume. {error}")
+        return Exit.CRASH
     except OSError as error:
         _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
     except (ValueError, TypeError) as error:

@@ -4,6 +4,7 @@ import difflib
 import math
 import numbers
 from collections.abc import Collection
+from fractions import Fraction
 from typing import Any, TypeAlias, cast
 
 import numpy as np
@@ -41,6 +42,16 @@ def whole(name: str, value: Any, *, least: float = 1, most: float = math.inf) ->
         limit = f"at least {least}" if value < least else f"at most {most:,}"
         raise ValueError(f"{name} must be {limit}, got {value}")
     return int(value)
+
+
+def number(name: str, value: Any) -> float | Fraction:
+    """Return a number that may be written as text, such as "-2/3"."""
+    if not isinstance(value, str):
+        return real(name, value)
+    try:
+        return Fraction(value.replace("−", "-")) if "/" in value else float(value.replace("−", "-"))
+    except (ValueError, ZeroDivisionError):
+        raise ValueError(f"{name} must be a number, like 0.8 or 2/3, got {value!r}") from None
 
 
 def confidence(value: Any) -> float:

@@ -91,8 +91,11 @@ class Table:
             mark
             for mark in ".,"
             for cells in self._cells.values()
-            if any(mark in cell and _DECIMAL.fullmatch(cell) and not _GROUPED.fullmatch(cell) for cell in cells)
-        }  # fmt: skip
+            if any(
+                mark in cell and _DECIMAL.fullmatch(cell) and not _GROUPED.fullmatch(cell)
+                for cell in cells
+            )
+        }
 
     def numbers(self, name: str, *, counts: bool = False, missing: bool = False) -> Floats:
         """Return a column as finite numbers. In one of ``counts``, 1.000 may be a thousand."""

@@ -5,10 +5,12 @@ outermost loop takes the cores; loops inside it run serially.
 """
 
 import contextvars
+import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import joblib
@@ -20,14 +22,18 @@ R = TypeVar("R")
 _allowed: contextvars.ContextVar[int | None] = contextvars.ContextVar("cores", default=None)
 
 
-@cache
-def _machine() -> tuple[int, Any]:
-    return joblib.cpu_count(), ThreadpoolController()
+_machine_cores = cache(joblib.cpu_count)
+
+
+@lru_cache(1)
+def _pools(_modules_loaded: int) -> Any:
+    """Find the native thread pools; a new import may have brought more."""
+    return ThreadpoolController()
 
 
 def cores() -> int:
     """Return the number of cores that the calling code may use."""
-    return _allowed.get() or _machine()[0]
+    return _allowed.get() or int(_machine_cores())
 
 
 @contextmanager
@@ -40,13 +46,34 @@ def limited_to(count: int | None) -> Iterator[None]:
         _allowed.reset(token)
 
 
+class _Serial:
+    """BLAS's thread count belongs to the process, so the last thread out restores it."""
+
+    lock, users = threading.Lock(), 0
+    limits: Any = None
+
+
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Keep BLAS to one thread: ours take the cores, and its sums then ignore their number."""
-    if _allowed.get() == 1:  # inside a worker, whose caller has seen to it
+    with _Serial.lock:
+        if not _Serial.users:
+            _Serial.limits = _pools(len(sys.modules)).select(user_api="blas").limit(limits=1)
+        _Serial.users += 1
+    try:
         yield
-        return
-    with _machine()[1].limit(limits=1, user_api="blas"):
+    finally:
+        with _Serial.lock:
+            _Serial.users -= 1
+            if not _Serial.users:
+                _Serial.limits.restore_original_limits()
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Keep the enclosed code to one core: our threads, BLAS and OpenMP."""
+    openmp = _pools(len(sys.modules)).select(user_api="openmp")
+    with limited_to(1), serial_blas(), openmp.limit(limits=1):
         yield
 
 

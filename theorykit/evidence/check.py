@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import html
-import io
 import math
 import platform
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache
@@ -16,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from theorykit.evidence.figure import Panel, side_by_side
+from theorykit.evidence.figure import Panel, as_svg
 from theorykit.evidence.rate import signed
 
 if TYPE_CHECKING:
@@ -131,9 +130,7 @@ class Check:
 
     def svg(self) -> str:
         """Draw all the panels side by side, as SVG."""
-        text = io.StringIO()
-        side_by_side(self.panels).savefig(text, format="svg", metadata={"Date": None})
-        return text.getvalue()[text.getvalue().index("<svg") :]
+        return as_svg(self.panels)
 
     def to_json(self) -> str:
         """Write the whole check as strict, versioned JSON."""
@@ -190,6 +187,17 @@ class Check:
             f"{readable(self.table).to_html(index=False, max_rows=_SHOWN_ROWS)}<ul>{notes}</ul>"
             f"<details><summary>Set-up</summary><ul>{setup}</ul></details>"
         )
+
+
+def listed(checks: Check | Iterable[Check]) -> list[Check]:
+    """Return one check or several as a list, which must not be empty."""
+    checks = [checks] if isinstance(checks, Check) else list(checks)
+    if not checks:
+        raise ValueError("checks is empty, so there is nothing to report")
+    for check in checks:
+        if not isinstance(check, Check):
+            raise TypeError(f"checks must hold Check objects, got {check!r}")
+    return checks
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -70,7 +71,7 @@ class Trace:
                 (*self.x[:: len(self.x) - 1], *self.y[:: len(self.y) - 1]),
             )
             limits = np.nanpercentile(cells, [0.5, 99.5])
-            image = ax.imshow(cells, origin="lower", extent=box, aspect="auto", clim=limits,  # type: ignore[arg-type]
+            image = ax.imshow(cells, origin="lower", extent=box, aspect="auto", clim=limits,
                               interpolation="none")  # fmt: skip
             ax.figure.colorbar(image, ax=ax).set_label(self.label, parse_math=False)
             return
@@ -96,7 +97,7 @@ class Panel:
 
     def draw(self, ax: Axes) -> Axes:
         """Draw on ``ax``. Labels are text, never mathematics to parse."""
-        from matplotlib.ticker import LogLocator, NullFormatter
+        from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
         traces = [trace for trace in self.traces if len(trace.x)]
         for trace in traces:
@@ -118,6 +119,8 @@ class Panel:
                     axis.set_major_locator(
                         LogLocator(subs=(1, 2, 5) if high < 25 * low else (1, 3))
                     )
+        if self.xscale == "linear" and all(x.is_integer() for trace in traces for x in trace.x):
+            ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
         if traces[0].kind == "map" or not any(trace.label for trace in traces):
             return ax
         if self.yscale == "linear":  # room for the legend
@@ -130,7 +133,7 @@ class Panel:
 
 
 def side_by_side(panels: Sequence[Panel]) -> Figure:
-    """Draw the panels in rows of two or three, on a figure that no window or pyplot state knows of."""
+    """Draw the panels in rows, on a figure that no window or pyplot state knows of."""
     from matplotlib.figure import Figure
 
     maps = any(trace.kind == "map" for panel in panels for trace in panel.traces)
@@ -142,3 +145,9 @@ def side_by_side(panels: Sequence[Panel]) -> Figure:
     for k, panel in enumerate(panels):
         panel.draw(figure.add_subplot(rows, columns, k + 1))
     return figure
+
+
+def as_svg(panels: Sequence[Panel]) -> str:
+    """Draw the panels as an SVG element."""
+    side_by_side(panels).savefig(text := io.StringIO(), format="svg", metadata={"Date": None})
+    return text.getvalue()[text.getvalue().index("<svg") :]

@@ -94,7 +94,7 @@ class Ladder:
         x, y, variance = np.log(self.n), np.log(self.mean), self.log_variance()
         if len(x) < 2:
             return Slope(math.nan, -math.inf, math.inf, "scatter")
-        w, scatter = _line(x, y)
+        w, scatter = line(x, y)
         value = float(w @ y)
         widths = {
             "scatter": _half_width(scatter * float(w @ w), len(x) - 2, level),
@@ -114,8 +114,8 @@ class Ladder:
         turns = np.diff(np.diff(y) / np.diff(x))[-4:]
         steady = len(turns) >= 3 and ((turns > -1e-9).all() or (turns < 1e-9).all())
         for k in range(max(len(x) // 2, 3), len(x) - 1):
-            w = _line(x[k:], y[k:])[0]
-            scatter = 0.0 if steady else _line(x[: k + 1], y[: k + 1])[1]
+            w = line(x[k:], y[k:])[0]
+            scatter = 0.0 if steady else line(x[: k + 1], y[: k + 1])[1]
             doubt = max(
                 _half_width(scatter * float(w @ w), k - 1, _BEND_LEVEL),
                 self._noise_width(w**2 * variance[k:], slice(k, None), _BEND_LEVEL),
@@ -133,7 +133,7 @@ class Ladder:
         return _half_width(parts.sum(), parts.sum() ** 2 / (parts**2 / freedom).sum(), level)
 
 
-def _line(x: Floats, y: Floats) -> tuple[Floats, float]:
+def line(x: Floats, y: Floats) -> tuple[Floats, float]:
     """Return the weights that give the least-squares slope, and the residual variance."""
     centred = x - x.mean()
     weights = centred / (centred @ centred)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.observers import observed
 from theorykit.evidence.band import Band
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Check, Verdict
@@ -21,6 +22,7 @@ MIN_SPAN = 7  # largest size over smallest: three doublings, give or take a grid
 MAX_RUNGS = 20_000
 
 
+@observed
 def check_slope(
     n: ArrayLike,
     errors: ArrayLike,

@@ -56,7 +56,11 @@ def _panel(data: dict[str, Any]) -> Panel:
 
 def loads(text: str) -> Check:
     """Read one check."""
-    data = json.loads(text)
+    return restore(json.loads(text))
+
+
+def restore(data: Any) -> Check:
+    """Undo `plain`."""
     if not isinstance(data, dict) or "format" not in data:
         raise ValueError("text is not one check written by Check.to_json")
     if (version := data.pop("format")) != FORMAT:
@@ -74,5 +78,5 @@ def loads(text: str) -> Check:
             panels=tuple(map(_panel, data["panels"])),
         )
         return Check(**data)
-    except (KeyError, TypeError) as error:
+    except (KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"this stored check is damaged: {error!r}") from None

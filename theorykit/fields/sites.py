@@ -72,7 +72,7 @@ def on_sphere(sites: Floats) -> Floats:
             )
     lon, lat = sites[:, 0] % 360, sites[:, 1]
     unit = np.column_stack([cosdg(lat) * cosdg(lon), cosdg(lat) * sindg(lon), sindg(lat)])
-    return EARTH_RADIUS * unit
+    return np.asarray(EARTH_RADIUS * unit)
 
 
 def bounding_box(points: Floats) -> Floats:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.observers import observed
 from theorykit.evidence.band import Band
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Check, Verdict
@@ -25,6 +26,7 @@ _L2_SCALES = 10, 7  # on a line, and off it: beyond these, few uniform points me
 _FEWEST = 4
 
 
+@observed
 def check_smoothness(
     func: Callable[[Floats], Any],
     beta: Smoothness,

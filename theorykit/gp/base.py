@@ -282,7 +282,7 @@ class GaussianProcess(Estimator, ABC):
             H, count = self._trend.basis(features), len(sites) // _CHUNK + 1
             chunks = list(zip(*(np.array_split(a, count) for a in (sites, H)), strict=True))
             moments = np.block([
-                [posterior.moments(*chunk, return_std) for chunk in chunks]
+                [posterior.moments(x, h, return_std) for x, h in chunks]
                 for posterior in self._posteriors
             ])  # fmt: skip
         return self._prediction(moments, return_std, include_noise)

@@ -62,7 +62,8 @@ class DenseModel(Model):
     def __init__(self, sites: Floats, counts: Floats) -> None:
         if len(sites) > MAX_SITES:
             raise ValueError(
-                f"an exact GP takes at most {MAX_SITES:,} distinct sites, got {len(sites):,}; use NNGP"
+                f"an exact GP takes at most {MAX_SITES:,} distinct sites, got {len(sites):,}; "
+                "use NNGP"
             )
         self.sites, self.counts = sites, counts
         self.cost = 1e-8 * len(sites) ** 2

@@ -151,7 +151,7 @@ class Likelihood:
             worthwhile=self.model.cost * len(shapes) > 2e-3,
         )
         for shape, (logdet, products) in zip(shapes, results, strict=True):
-            covariance = np.linalg.inv(products[1:, :p] + self._within[0, :p, :p] / shape.g)
+            covariance: Any = np.linalg.inv(products[1:, :p] + self._within[0, :p, :p] / shape.g)
             for j, column in zip(wanted[shape], products.T[p:], strict=True):
                 self.fits[shape, j] = self._fit(shape, j, logdet, covariance, column[1:], column[0])
 

@@ -89,7 +89,7 @@ def with_least_squares_output(layers: Layers, data: Data) -> Layers:
     """Replace the last layer by one with all but the least possible training loss."""
     gram, cross, _, means = equations = _normal_equations(layers, data)
     gram.flat[:: len(gram) + 1] += 1e-12 * (np.trace(gram) + len(data) * means @ means) + 1e-12
-    weights = np.linalg.solve(gram, cross)
+    weights = np.asarray(np.linalg.solve(gram, cross), float)
     return [*layers[:-1], equations.output(weights)]
 
 

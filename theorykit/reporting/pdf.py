@@ -2,7 +2,6 @@
 
 import datetime
 import json
-import os
 import warnings
 from collections import Counter
 from collections.abc import Iterable
@@ -13,8 +12,10 @@ from typing import Any
 import pandas as pd
 import typst
 
-from theorykit.core.files import destination, write_whole
-from theorykit.evidence.check import Check, Verdict, readable
+from theorykit.core.files import File, destination, write_whole
+from theorykit.evidence.check import Check, Verdict, listed, readable
+from theorykit.evidence.figure import as_svg
+from theorykit.reporting.exports import comparison
 
 MAX_TITLE = 300
 _MAX_ROWS = 22
@@ -22,11 +23,16 @@ _PAGE_WIDTH = 130  # characters of a table that fit across the page
 
 
 def report(
-    checks: Check | Iterable[Check], path: str | os.PathLike[str], title: str = "Theory checks"
+    checks: Check | Iterable[Check],
+    path: File,
+    title: str = "Theory checks",
+    *,
+    compare: bool = False,
 ) -> Path:
     """Write a PDF: a page of verdicts, then the claim, set-up and evidence of each check.
 
-    An existing file is replaced only once the new one is complete. Returns the path.
+    An existing file is replaced only once the new one is complete. Returns the path. With
+    ``compare`` the first page also plots all the slopes together.
 
     Examples
     --------
@@ -36,19 +42,14 @@ def report(
     ...     report(check, f"{folder}/slope.pdf", title="My method").name
     'slope.pdf'
     """
-    checks = [checks] if isinstance(checks, Check) else list(checks)
-    if not checks:
-        raise ValueError("checks is empty, so there is nothing to report")
-    for check in checks:
-        if not isinstance(check, Check):
-            raise TypeError(f"checks must hold Check objects, got {check!r}")
-    path = destination(path, ".pdf")
+    checks, path = listed(checks), destination(path, ".pdf")
     counts = Counter(check.verdict for check in checks)
     pdf = _typeset({
         "title": heading(title),
         "date": datetime.date.today().isoformat(),
         "version": metadata.version("theorykit"),
         "tally": ", ".join(f"{counts[v]} {v}" for v in Verdict if counts[v]),
+        "comparison": as_svg(comparison(checks)) if compare else "",
         "checks": [_page(check) for check in checks],
     })  # fmt: skip
     write_whole(path, pdf)

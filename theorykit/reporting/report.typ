@@ -31,7 +31,7 @@
 #text(fill: grey, data.date + " · " + data.tally)
 
 // Many verdicts fit the first page only if their reasons wait for the checks' own pages.
-#let brief = data.checks.len() > 12
+#let brief = data.checks.len() > if data.comparison == "" { 12 } else { 4 }
 #{
   set text(size: if brief { 8.5pt } else { 10.5pt })
   table(
@@ -48,6 +48,8 @@
     rule,
   )
 }
+
+#if data.comparison != "" { image(bytes(data.comparison), format: "svg", width: 100%) }
 
 #text(size: 8.5pt, fill: grey)[
   *Reading the verdicts.* A claimed slope or exponent is

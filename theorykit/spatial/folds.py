@@ -66,7 +66,8 @@ class SpatialFolds(BaseCrossValidator):  # type: ignore[misc]
         cube = _cubes(sites, block)
         if (count := cube.max() + 1) < self.n_splits:
             raise ValueError(
-                f"the sites fill {count} blocks of side {block:g}, too few for {self.n_splits} folds"
+                f"the sites fill {count} blocks of side {block:g}, too few for "
+                f"{self.n_splits} folds"
             )
         fold = (np.random.default_rng(self.random_state).permutation(count) % self.n_splits)[cube]
         return (np.flatnonzero(fold == k) for k in range(self.n_splits))

@@ -77,7 +77,7 @@ class GAM(Estimator):
             spare = max(len(y) - 1.4 * (inner.freedom + link.freedom), 1)
             if (gcv := residual @ residual / spare**2) >= least * (1 - 1e-4):
                 break
-            best, least, step = [inner, link], gcv, 1e-6 * np.ptp(span)
+            best, least, step = [inner, link], float(gcv), 1e-6 * np.ptp(span)
             slope = (link(index + step) - link(index - step)) / (2 * step)
             weights = slope**2 + 0.01 * np.mean(slope**2) + 1e-100  # damped where Ψ is flat
             working = index[:, 0] + slope * residual / weights

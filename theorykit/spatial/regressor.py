@@ -32,11 +32,12 @@ def decorrelate(sites: Floats, field: GaussianProcess) -> Contrasts:
     points = kernel.embed(sites) * kernel.taus
     graph, n = NeighbourGraph(points, _PARENTS, merge=False), len(sites)
     shape = Shape(kernel.nu, (1.0,), field.noise_variance_ / kernel.variance)
-    laws = Kriger(*[described(graph.points, 1.0)] * 2, graph.parents, shape).all()  # type: ignore[call-arg,arg-type]
+    rows = described(graph.points, 1.0)
+    laws = Kriger(rows, rows, graph.parents, shape).all()
     coefficients = np.column_stack([np.ones(n), -laws.weights[:, 0]]) / np.sqrt(laws.variances)
     coefficients /= np.sqrt((coefficients**2).sum() / n)  # so that penalties keep their meaning
     members = inverse(graph.site)[np.column_stack([np.arange(n), graph.parents.clip(0)])]
-    return Contrasts(members[graph.tree.index], coefficients[graph.tree.index])
+    return Contrasts(members[graph.tree.rows], coefficients[graph.tree.rows])
 
 
 class SpatialRegressor(Estimator):
@@ -138,7 +139,7 @@ class SpatialRegressor(Estimator):
             return net.refit(X[kept], y[kept], decorrelate(sites[kept], first))
 
         folds = np.array_split(np.random.default_rng(seed).permutation(len(y)), self.n_folds)
-        trends = list((thread_map if network else map)(without, folds))  # type: ignore[operator]
+        trends = list((thread_map if network else map)(without, folds))
         values = np.array([trend.predict(X) for trend in trends])
         levels = values.mean(axis=1) - values.mean()  # which the loss hardly determines
         residuals = y.copy()
@@ -187,11 +188,12 @@ def _backfit(trend: Any, contrasts: Contrasts, X: Floats, y: Floats, fitted: Flo
     """Fit ``trend`` by damped Jacobi steps on the decorrelated loss; return its last target."""
     members, coefficients = contrasts
     diagonal = np.bincount(members.ravel(), (coefficients**2).ravel())
+    field = np.zeros(len(y))
     for k in range(_ROUNDS):
         residuals = y - fitted
         residuals -= residuals.mean()
         pull = np.bincount(members.ravel(), (coefficients * contrasts(residuals)[:, None]).ravel())
         from_others = residuals - pull / diagonal
-        field: Floats = (field + from_others) / 2 if k else from_others  # noqa: F821
+        field += (from_others - field) * (0.5 if k else 1)
         fitted = trend.fit(X, y - field).predict(X)
     return y - field

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,15 +13,18 @@ from scipy import linalg
 from scipy.spatial.distance import cdist
 from scipy.stats import qmc
 
-from theorykit.core import arguments, threads
+from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.estimator import Estimator, seeded
+from theorykit.core.files import File
+from theorykit.core.fingerprint import fingerprint
 from theorykit.fields.kernels import as_kernel
 from theorykit.fields.matern import Matern
 from theorykit.fields.simulation import sampler
 from theorykit.fields.sites import Grid
 from theorykit.studies.plan import MAX_REPLICATES
 from theorykit.studies.progress import progress_bar
+from theorykit.studies.workers import Job, dispatch, using
 
 MAX_SITES = 5000
 
@@ -109,11 +113,29 @@ class SpatialDesign:
         return total - local, total - (local if self.tied else overall)
 
 
+class _Replicate(NamedTuple):
+    design: SpatialDesign
+    estimators: list[Any]
+    key: tuple[int, int, int]
+
+    def __call__(self) -> tuple[int, list[list[float]]]:
+        """Return its number, and each estimator's MSEE and MSPE."""
+        generator = np.random.default_rng(self.key)
+        data, state = self.design.draw(generator), int(generator.integers(2**31))
+        fits = np.array([data.predictions(estimator, state) for estimator in self.estimators])
+        return self.key[2], [
+            ((fits - z[data.n :]) ** 2).mean(axis=1).tolist() for z in (data.truth, data.y)
+        ]
+
+
 def compare(
     designs: SpatialDesign | Sequence[SpatialDesign],
     estimators: Mapping[str, Any],
     replicates: int = 100,
     *,
+    store: File | None = None,
+    executor: Any = None,
+    n_jobs: int | None = None,
     progress: bool = True,
     rng: arguments.Seed = 0,
 ) -> pd.DataFrame:
@@ -121,7 +143,7 @@ def compare(
 
     MSEE is against the true mean and MSPE against the response. Each comes with its standard
     deviation over replicates and its Monte Carlo error. ``floor`` is the least MSPE possible for
-    what the estimator sees.
+    what the estimator sees. The keyword arguments are as in `check_rate`.
 
     Examples
     --------
@@ -137,21 +159,26 @@ def compare(
         raise TypeError(f"estimators must map names to regressors, got {estimators!r:.60}")
     replicates = arguments.whole("replicates", replicates, least=2, most=MAX_REPLICATES)
     seed, rows = arguments.seed(rng), []
-    threaded = all(isinstance(estimator, Estimator) for estimator in estimators.values())
-
-    def errors(job: tuple[int, int]) -> Floats:
-        generator = np.random.default_rng([seed, *job])
-        data, state = designs[job[0]].draw(generator), int(generator.integers(2**31))
-        fits = np.array([data.predictions(estimator, state) for estimator in estimators.values()])
-        return np.array([((fits - z[data.n :]) ** 2).mean(axis=1) for z in (data.truth, data.y)])
-
+    ours = all(isinstance(estimator, Estimator) for estimator in estimators.values())
     label, work = "Comparing" if progress else None, replicates * sum(len(d.grid) for d in designs)
-    with progress_bar(label, work) as advance, threads.serial_blas():
+    with using(store, executor, n_jobs) as (saved, pool), progress_bar(label, work) as advance:
         for k, design in enumerate(designs):
-            jobs, results = [(k, r) for r in range(replicates)], []
-            for result in threads.thread_map(errors, jobs, worthwhile=threaded):
-                results.append(result)
+            key = fingerprint(replace(design), [*estimators.values()], seed, k) if saved else ""
+            found = {
+                r: saved and saved.get(key, str(r), itemgetter("errors")) for r in range(replicates)
+            }
+            jobs: list[Job[tuple[int, Any]]] = [
+                partial(_Replicate, design, [*estimators.values()], (seed, k, r))
+                for r, errors in found.items()
+                if errors is None
+            ]
+            advance(len(design.grid) * (replicates - len(jobs)))
+            for r, errors in dispatch(jobs, pool, ours):
+                found[r] = errors
+                if saved:
+                    saved.put(key, str(r), {"errors": errors})
                 advance(len(design.grid))
+            results = np.array(list(found.values()), float)
             for (name, estimator), cell in zip(
                 estimators.items(), np.transpose(results), strict=True
             ):

@@ -13,6 +13,7 @@ from sklearn.model_selection import KFold
 
 from theorykit.core import arguments, threads
 from theorykit.core.arguments import Floats, Ints
+from theorykit.core.observers import observed
 from theorykit.evidence.check import Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.fields.matern import Matern
@@ -35,6 +36,7 @@ class Fitted(NamedTuple):
     predictions: pd.DataFrame | None
 
 
+@observed
 def fit_spatial(
     X: ArrayLike,
     y: ArrayLike,
@@ -111,7 +113,7 @@ def fit_spatial(
     if model == "norming":
         gp = NormingGP(kernel, n_parents=n_neighbors)
     gp.set_params(site_columns=list(columns), mean=mean or "constant", per_axis=bool(per_axis))
-    options = {
+    options: dict[str, dict[str, Any]] = {
         "parents that surround": {"surround": True} if block and model != "norming" else {},
         "a linear mean": {"mean": "linear"} if mean is None else {},
         "a range an axis": {"per_axis": True}

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from theorykit.core import arguments
+from theorykit.core.observers import observed
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
@@ -24,6 +25,7 @@ _ROUND_OFF = 1e-9
 _COLUMNS = ("value", "se", "bound", "ratio")
 
 
+@observed
 def check_bound(
     value: Callable[..., Any],
     bound: Callable[..., Any],

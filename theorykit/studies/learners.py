@@ -1,9 +1,13 @@
 """One interface to the estimators that a rate check accepts."""
 
 import inspect
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
+
+from sklearn.base import clone
 
 from theorykit.core.arguments import Floats
 from theorykit.core.estimator import Estimator, seeded
@@ -33,6 +37,8 @@ class Learner:
     @property
     def recipe(self) -> str:
         """The code that names or builds it."""
+        if isinstance(self.subject, Scaling):
+            return self.subject.recipe
         if not hasattr(self.subject, "get_params"):
             return self.name if self.name != "lambda" else "estimator"
         text = " ".join(repr(self.subject).split())
@@ -59,6 +65,38 @@ class Learner:
         if X_new is not None:
             raise TypeError("risk='new' needs a function that returns a predictor, not values")
         return fitted, {}
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """A factory that sets some parameters to times·nᵖᵒʷᵉʳ, rounded up if they count."""
+
+    estimator: Any
+    laws: dict[str, tuple[float, Fraction]]
+
+    def _whole(self, name: str) -> bool:
+        default = self.estimator.get_params()[name]
+        return (
+            isinstance(default, int)
+            or name.startswith("n_")
+            or name in ("max_leaf_nodes", "max_depth")
+        )
+
+    def __call__(self, n: int) -> Any:
+        """Return the estimator for size ``n``."""
+        values = {name: times * n ** float(power) for name, (times, power) in self.laws.items()}
+        settled = {k: math.ceil(v) if self._whole(k) else v for k, v in values.items()}
+        return clone(self.estimator).set_params(**settled)
+
+    @property
+    def recipe(self) -> str:
+        """The code of an equal factory."""
+        laws = (
+            f"{name}="
+            + ("math.ceil({})" if self._whole(name) else "{}").format(f"{times!r} * n ** ({power})")
+            for name, (times, power) in self.laws.items()
+        )
+        return f"lambda n: {Learner(self.estimator).recipe}.set_params({', '.join(laws)})"
 
 
 def _diagnostics(model: Any) -> Any:

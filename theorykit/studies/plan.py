@@ -25,11 +25,25 @@ class Plan:
     recipe: str
     tuned: str | None  # how the tuning may know the rate, if it may
     notes: list[str]
+    estimator: Any
+    dim: int
 
     @property
     def first(self) -> Learner:
         """The learner of the smallest size."""
         return next(iter(self.learners.values()))
+
+    def learner(self, n: int) -> Learner:
+        """Return the learner for a further size."""
+        return learner_for(self.estimator, n)
+
+    def after(self, n: int) -> int | None:
+        """Return a size about twice ``n`` that suits the design, unless that is too large."""
+        larger = 2 * n
+        if self.design == "grid":
+            side = round(n ** (1 / self.dim))
+            larger = (math.ceil((side - 1) * 2 ** (1 / self.dim)) + 1) ** self.dim
+        return larger if larger <= MAX_SIZE else None
 
     @classmethod
     def make(
@@ -70,6 +84,8 @@ class Plan:
             Learner(estimator).recipe,
             tuned or ("a factory sets the tuning from n" if is_factory(estimator) else None),
             [f"Sizes {sizes} were rounded to whole grids."] * (used != sizes),
+            estimator,
+            dim,
         )
 
 

@@ -1,6 +1,9 @@
 """Check an estimator's rate of convergence by simulation."""
 
+import math
+import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -8,28 +11,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from theorykit.core import arguments, threads
+from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.files import File
+from theorykit.core.observers import observed
 from theorykit.evidence.band import Band
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.evidence.ladder import Ladder
 from theorykit.evidence.rate import Rate
-from theorykit.evidence.slope import judge_ladder
+from theorykit.evidence.slope import MIN_RUNGS, judge_ladder
 from theorykit.functions.classes import CompositionalClass
 from theorykit.functions.composition import CompositionalFunction
 from theorykit.studies import wording
+from theorykit.studies.budget import Counts, at_look, price, until_decided
 from theorykit.studies.noise import FieldNoise
 from theorykit.studies.plan import Plan
-from theorykit.studies.runner import run
-from theorykit.studies.simulation import NEW_POINTS, Experiment
+from theorykit.studies.runner import Runner
+from theorykit.studies.simulation import NEW_POINTS, Experiment, Outcome
 from theorykit.studies.tally import Tally
 from theorykit.studies.truths import Truths
+from theorykit.studies.workers import using
 
 _FAILURE_SHARE = 0.1  # of one rung, beyond which the survivors prove nothing
 
 
+@observed
 def check_rate(
     f: CompositionalFunction | CompositionalClass | Callable[[Floats], Any] | Sequence[Any] | str,
     estimator: Any,
@@ -52,6 +60,9 @@ def check_rate(
     dim: int | None = None,
     confidence_level: float = 0.95,
     title: str | None = None,
+    budget: float | None = None,
+    store: File | None = None,
+    executor: Any = None,
     n_jobs: int | None = None,
     progress: bool = True,
     rng: arguments.Seed = 0,
@@ -100,8 +111,16 @@ def check_rate(
         contracts. The table then gives the coverage of pointwise 95% credible bands.
     dim
         Number of covariates of a plain function ``f``.
+    budget
+        Seconds in which to add replicates or larger sizes, whichever narrows the interval more,
+        until there is a verdict. The error rates allow for stopping then. A fit that has begun is
+        finished.
+    store
+        A folder that keeps each finished replicate, so that no run repeats one.
+    executor
+        A `concurrent.futures` executor or a Dask client, to run the replicates on.
     n_jobs
-        Cores to use; by default all. The numbers do not depend on it.
+        Local cores to use; by default all. The numbers do not depend on it.
     progress
         Whether to show a bar, in terminals and notebooks.
     rng
@@ -116,6 +135,9 @@ def check_rate(
     """
     seed = arguments.seed(rng)
     truths = Truths.of(f, dim, seed)
+    if budget is not None:
+        budget = arguments.positive("budget", budget)
+        replicates = max(8 // len(truths.members), 2) if replicates is None else replicates
     plan, dependent = Plan.make(estimator, truths, sizes, replicates, design), None
     arguments.one_of("domain", domain, ("expanding", "fixed"))
     if field is not None:
@@ -141,19 +163,73 @@ def check_rate(
         arguments.flag("posterior", posterior),
     )
     title = title or f"{plan.first.name} on {truths.summary}"
-    with threads.limited_to(None if n_jobs in (None, -1) else arguments.whole("n_jobs", n_jobs)):
-        tally = Tally(run(experiment, plan.learners, plan.replicates, title if progress else None))
-    return _conclude(tally, band, truths, plan, experiment, title)
+    with using(store, executor, n_jobs) as resources, ExitStack() as stack:
+        key = stack.enter_context(resources.store.keys()) if resources.store else None
+        runner = Runner(experiment, resources, key, title if progress else None)
+        if budget is None:
+            outcomes = runner.run(plan.learners, dict.fromkeys(plan.learners, plan.replicates))
+            check = _conclude(Tally(outcomes), band, truths, plan, experiment, title)
+        else:
+            check = _within_budget(runner, band, truths, plan, title, budget)
+        if resources.store:
+            resources.store.keep(check)
+            check = replace(check, notes=(*check.notes, *resources.store.troubles))
+    return check
+
+
+def _within_budget(
+    runner: Runner, band: Band, truths: Truths, plan: Plan, title: str, budget: float
+) -> Check:
+    """Extend the ladder until there is a verdict, or the time is spent."""
+    started, outcomes, learners = time.monotonic(), list[Outcome](), dict(plan.learners)
+
+    def measure(counts: Counts) -> tuple[Ladder, Floats, float]:
+        learners.update({n: plan.learner(n) for n in counts if n not in learners})
+        outcomes[:] = runner.run(learners, counts, started + budget)
+        ladder, spent = Tally(outcomes).ladder(), time.monotonic() - started
+        ladder = ladder[ladder.mean > ladder.round_off_floor()]
+        seconds = np.array(
+            [np.mean([o.seconds + 1e-4 for o in outcomes if o.n == n]) for n in ladder.n]
+        )
+        # Fits overlap, and have overheads; but stored ones say nothing of that.
+        pace = spent / runner.worked if runner.worked else 1
+        ladder = ladder.divided_by(Rate(0, band.rate.log_power)(ladder.n))
+        return ladder, pace * len(truths.members) * seconds, budget - spent
+
+    looks = until_decided(band, dict.fromkeys(learners, plan.replicates), measure, plan.after)
+    spent, strict = time.monotonic() - started, at_look(band, looks)
+    check = _conclude(
+        Tally(outcomes),
+        strict,
+        truths,
+        plan,
+        runner.experiment,
+        title,
+        {**band.settings, "budget": budget},
+    )
+    reason = check.reason
+    if math.isfinite(factor := check.findings.get("cost_factor", math.inf)):
+        reason += f" That would be a budget of about {float(f'{factor * spent:.1g}'):g} s."
+    stopping = (
+        f"after {looks} look{'s' * (looks > 1)} and {spent:.1f} s of {budget:g}; the interval is "
+        f"widened so that all the looks together keep {band.level:.0%} confidence"
+    )
+    return replace(check, reason=reason, setup={**check.setup, "Stopped": stopping})
 
 
 def _conclude(
-    tally: Tally, band: Band, truths: Truths, plan: Plan, experiment: Experiment, title: str
+    tally: Tally,
+    band: Band,
+    truths: Truths,
+    plan: Plan,
+    experiment: Experiment,
+    title: str,
+    asked: dict[str, Any] | None = None,
 ) -> Check:
     """Judge the ladder of risks, and say all that a reader needs to know of the simulation."""
     sample = experiment.sites(min(plan.learners), 0, 0)
     signal = np.array([experiment.truth_at(sample, j) for j in range(len(truths.members))])
-    good = tally.samples.dropna()
-    ladder = Ladder.gather(*(good[name].to_numpy() for name in ("n", "risk", "truth")))
+    ladder = tally.ladder()
     floor = 1e-26 * float(np.mean(signal**2))  # errors of a few hundred units in the last place
     check = judge_ladder(ladder, band, "risk", floor, title)
     table, verdict, reason = tally.extend(check.table), check.verdict, check.reason
@@ -171,7 +247,14 @@ def _conclude(
     if (cls := truths.function_class) is not None and not (band.bound or experiment.dependent):
         setup["Test"] += f", which admits {wording.admitted_range(band, cls.r_star)}"
         reason += wording.resolution(band, cls.r_star) if check else ""
-    panels = check.panels
+    panels, findings = check.panels, {}
+    if (
+        verdict == Verdict.INCONCLUSIVE
+        and len(usable := ladder[ladder.mean > floor].n) >= MIN_RUNGS
+    ):
+        kept = ladder[ladder.mean > floor].divided_by(Rate(0, band.rate.log_power)(usable))
+        findings["cost_factor"], doublings = price(kept, kept.slope(band.level), band)
+        reason += wording.cost(findings["cost_factor"], doublings and usable[-1] * 2**doublings)
     if plan.tuned:
         reason += wording.theory_warning(plan.tuned, table)
         panels = (_with_parts(panels[0], table), *panels[1:])
@@ -190,7 +273,7 @@ def _conclude(
         "sizes": list(plan.learners), "replicates": plan.replicates, "design": plan.design,
         "noise": experiment.noise, "risk": experiment.risk, "rng": experiment.seed,
         **({"posterior": True} if experiment.posterior else {}),
-        **({} if cls else {"dim": len(truths.box)}), **band.settings,
+        **({} if cls else {"dim": len(truths.box)}), **(asked or band.settings),
     }  # fmt: skip
     recipes = {"truth": truths.recipe, "estimator": plan.recipe}
     code = list(recipes.values())
@@ -209,6 +292,7 @@ def _conclude(
         setup=setup,
         settings=settings | recipes,
         reproduce=call("check_rate", code, settings),
+        findings=findings,
         panels=panels,
     )
 

@@ -1,19 +1,24 @@
 """Simulate one rung of a ladder: draw data, fit, and measure the risk."""
 
+import base64
 import math
+import numbers
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from theorykit.core.arguments import Floats, vector
+from theorykit.core.arguments import Floats, Ints, vector
 from theorykit.fields.sites import Grid
 from theorykit.studies.learners import Learner
 from theorykit.studies.noise import FieldNoise
 
 NEW_POINTS = 4096
+_KEPT = 4096, 1000  # the most points, and replicates of a truth, whose errors estimate the bias
 
 
 class Stream(IntEnum):
@@ -29,9 +34,32 @@ class Outcome(NamedTuple):
     truth: int
     replicate: int
     risk: float
-    errors: Floats | None = None  # at each point, if all replicates share their points
+    errors: Floats | None = None  # at some points, if all replicates share their points
     diagnostics: dict[str, Any] | None = None
     failure: str | None = None
+    seconds: float = 0.0
+
+    def record(self) -> dict[str, Any]:
+        """Return it as plain data; the errors as little-endian doubles in base 64."""
+        errors = (
+            self.errors
+            if self.errors is None
+            else base64.b64encode(self.errors.astype("<f8").tobytes()).decode()
+        )
+        return self._asdict() | {"errors": errors}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Outcome":
+        """Undo `record`."""
+        errors = record["errors"] and np.frombuffer(base64.b64decode(record["errors"]), "<f8")
+        return cls(**record)._replace(errors=errors, risk=float(record["risk"]))
+
+
+def _plain(value: Any) -> Any:
+    """Reduce a diagnostic to what a store gives back unchanged."""
+    if isinstance(value, numbers.Real | np.bool_):
+        return float(value) if math.isfinite(value) else None
+    return value and str(value) if isinstance(value, str | None) else str(value)
 
 
 @dataclass(frozen=True)
@@ -53,11 +81,18 @@ class Experiment:
         """Whether all replicates measure their error at the same points."""
         return self.design == "grid" or self.risk == "new"
 
+    @property
+    def settings(self) -> tuple[Any, ...]:
+        """All that the data depend on, but the truths."""
+        field = self.dependent and (self.dependent.settings, self.dependent.field.kernel)
+        return self.box, self.design, self.noise, field, self.risk, self.seed, self.posterior
+
     def generator(self, stream: Stream, *key: int) -> np.random.Generator:
         """Return the generator for one purpose."""
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(stream, *key)))
 
-    def _in_box(self, unit: Floats) -> Floats:
+    def in_box(self, unit: Floats) -> Floats:
+        """Map points of the unit cube to the truths' box."""
         low, high = self.box.T
         return np.asarray(np.minimum(low + (high - low) * unit, high))
 
@@ -65,14 +100,14 @@ class Experiment:
         """Return the design."""
         dim = len(self.box)
         if self.design == "grid":
-            return self._in_box(Grid([round(n ** (1 / dim))] * dim).points)
-        return self._in_box(self.generator(Stream.DESIGN, n, truth, replicate).random((n, dim)))
+            return self.in_box(Grid([round(n ** (1 / dim))] * dim).points)
+        return self.in_box(self.generator(Stream.DESIGN, n, truth, replicate).random((n, dim)))
 
     def new_points(self, n: int) -> Floats | None:
         """Return where the risk is measured, if not at the design."""
         shape = (NEW_POINTS, len(self.box))
         rng = self.generator(Stream.NEW_POINTS, n)
-        return self._in_box(rng.random(shape)) if self.risk == "new" else None
+        return self.in_box(rng.random(shape)) if self.risk == "new" else None
 
     def truth_at(self, X: Floats, truth: int, shared_as: tuple[str, int] | None = None) -> Floats:
         """Evaluate a truth; only once, at points that are shared under some name and size."""
@@ -81,7 +116,9 @@ class Experiment:
         values = vector("the truth's values", self.truths[truth](X.copy()), len(X))
         return self._values.setdefault((*shared_as, truth), values) if shared_as else values
 
-    def task(self, learner: Learner, n: int, keys: Sequence[tuple[int, int]]) -> "Task":
+    def task(
+        self, learner: Learner, n: int, keys: Sequence[tuple[int, int]], batched: bool
+    ) -> "Task":
         """Draw the data for these (truth, replicate) pairs, which must share a design."""
         X, X_new = self.sites(n, *keys[0]), self.new_points(n)
         responses, targets = [], []
@@ -94,10 +131,17 @@ class Experiment:
                 rng = self.generator(Stream.FIELD, n, truth, replicate)
                 responses[-1] += self.dependent.draw(unit, rng)
             targets.append(signal if X_new is None else self.truth_at(X_new, truth, ("new", n)))
-        seed = int(self.generator(Stream.ESTIMATOR, n, *keys[0]).integers(2**31))
+        seed = int(
+            self.generator(Stream.ESTIMATOR, n, *(() if batched else keys[0])).integers(2**31)
+        )
         return Task(
             learner, keys, X, X_new, responses, targets, seed, self.shared_points, self.posterior
         )
+
+
+@lru_cache(64)
+def _some_points(n: int) -> Ints:
+    return np.random.default_rng(0).choice(n, _KEPT[0], replace=False)
 
 
 @dataclass(frozen=True)
@@ -115,6 +159,13 @@ class Task:
     posterior: bool
 
     def __call__(self) -> list[Outcome]:
+        """Fit and time the replicates."""
+        started = time.perf_counter()
+        outcomes = self._together()
+        seconds = (time.perf_counter() - started) / len(outcomes)
+        return [outcome._replace(seconds=seconds) for outcome in outcomes]
+
+    def _together(self) -> list[Outcome]:
         """Fit all the replicates at once; if that fails, each alone, to find which."""
         if len(self.keys) > 1:
             try:
@@ -148,5 +199,8 @@ class Task:
             sd = vector("the standard deviations", predictions[1], n)
             risk += (spread := float(np.mean(sd**2)))
             facts = {"spread": spread, "coverage": np.mean(abs(errors) <= 1.96 * sd), **facts}
-        kept = errors if self.keep_errors else None
+        kept = None
+        if self.keep_errors and self.keys[j][1] < _KEPT[1]:
+            kept = errors if n <= _KEPT[0] else errors[_some_points(n)]
+        facts = {str(name): _plain(value) for name, value in facts.items()}
         return Outcome(len(self.X), *self.keys[j], risk, kept, facts)

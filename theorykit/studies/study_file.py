@@ -1,22 +1,27 @@
 """Study files: a rate check described in TOML. They are data, and nothing in one is executed."""
 
 import dataclasses
-import os
+import itertools
+import re
 import tomllib
 from collections.abc import Collection
+from fractions import Fraction
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from theorykit.core import arguments
 from theorykit.core.estimator import Estimator
-from theorykit.core.files import read_text
+from theorykit.core.files import File, read_text
 from theorykit.fields.kernels import Cauchy, FractionalGaussianNoise, SquaredExponential
 from theorykit.fields.matern import Matern
 from theorykit.functions.classes import CompositionalClass
 from theorykit.functions.formulas.analysis import analyze
-from theorykit.studies.truths import MAX_TRUTHS, POOLED
+from theorykit.studies.learners import Scaling
+from theorykit.studies.truths import MAX_TRUTHS, POOLED, Truths
 
 MAX_BYTES = 100_000
+MAX_CHECKS = 200
 
 ESTIMATORS = {
     "norming-gp": "theorykit.gp.norming.NormingGP",
@@ -52,28 +57,63 @@ KERNELS: dict[str, Any] = {
 _SITE_KEYS = ("domain", "scale", "covariates", "site_dim")
 _OPTIONS = (
     "title", "noise", "sizes", "replicates", "design", "risk", "predicted", "tolerance", "bound",
-    "posterior", "log_power", "confidence_level", "seed",
+    "posterior", "log_power", "confidence_level", "seed", "budget",
 )  # fmt: skip
 _CLASS_KEYS = ("beta", "active", "dim", "widths", "domains", "constants")
 
 
-def read_study(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Return the arguments of `check_rate` that a study file describes."""
-    text = read_text(path, MAX_BYTES)
+def read_study(path: File) -> tuple[str, list[dict[str, Any]]]:
+    """Return a study's title, and the arguments of `check_rate` for each check of its sweep."""
+    text = re.sub(r"\r\n?", "\n", read_text(path, MAX_BYTES))
     try:
         study = _table("the study", tomllib.loads(text), ("truth", "estimator", "field", *_OPTIONS))
-        for name in ("truth", "estimator"):
-            if name not in study:
-                raise ValueError(f"the table [{name}] is missing")
-        seed = arguments.whole("seed", study.pop("seed", 0), least=0)
-        if "field" in study:
-            study |= _field(study.pop("field"))
-        estimator = _estimator(study.pop("estimator"))
-        return {"f": _truth(study.pop("truth"), seed), "estimator": estimator, "rng": seed} | study
+        return _sweep(study, Path(path).stem)
     except RecursionError:
         raise ValueError(f"{path}: values are nested too deeply") from None
     except (ValueError, TypeError) as error:
-        raise ValueError(f"{path}: {error}") from None
+        number = isinstance(error, tomllib.TOMLDecodeError) and re.search(r"line (\d+)", str(error))
+        line = f": {text.split(chr(10))[int(number[1]) - 1].strip()[:80]}" if number else ""
+        raise ValueError(f"{path}: {error}{line}") from None
+
+
+def _sweep(study: dict[str, Any], name: str) -> tuple[str, list[dict[str, Any]]]:
+    """Cross the truths, the estimators and the noise levels."""
+    axes = [
+        study.pop(key, default)
+        for key, default in (("truth", []), ("estimator", []), ("noise", 0.5))
+    ]
+    truths, estimators, noises = (axis if isinstance(axis, list) else [axis] for axis in axes)
+    for key, axis in (
+        ("the table [truth]", truths),
+        ("the table [estimator]", estimators),
+        ("noise", noises),
+    ):
+        if not axis:
+            raise ValueError(f"{key} is missing")
+    count = len(truths) * len(estimators) * len(noises)
+    arguments.whole("the number of checks in the sweep", count, most=MAX_CHECKS)
+    seed, title = arguments.whole("seed", study.pop("seed", 0), least=0), study.get("title", name)
+    if "field" in study:
+        study |= _field(study.pop("field"))
+    if "predicted" in study:
+        study["predicted"] = arguments.number("predicted", study["predicted"])
+    built = [_truth(table, seed) for table in truths]
+    models = [(_estimator(table), _label(table, estimators)) for table in estimators]
+    noises = [arguments.positive("noise", noise, or_zero=True) for noise in noises]
+    sweep = []
+    for f, (estimator, label), noise in itertools.product(built, models, noises):
+        sweep.append(study | {"f": f, "estimator": estimator, "noise": noise, "rng": seed})
+        if count > 1:
+            level = f", noise {noise:g}" * (len(noises) > 1)
+            sweep[-1]["title"] = f"{label} on {Truths.of(f, None, seed).summary}{level}"
+    return title, sweep
+
+
+def _label(table: dict[str, Any], tables: list[dict[str, Any]]) -> str:
+    """Name an estimator, with the parameters that set it apart from others of its kind."""
+    kin = [other for other in tables if other.get("name") == table["name"]]
+    own = [f"{k} = {v}" for k, v in table.items() if any(other.get(k) != v for other in kin)]
+    return str(table["name"]) + f" ({', '.join(own)})".replace("'", "") * bool(own)
 
 
 def _table(name: str, value: Any, keys: Collection[str] | None) -> dict[str, Any]:
@@ -130,4 +170,14 @@ def _estimator(value: Any) -> Any:
     if isinstance(estimator, Estimator) and "kernel" in parameters:
         kernel = _table("kernel", parameters["kernel"], ("nu", "length_scale", "variance"))
         parameters["kernel"] = Matern(**kernel)
-    return estimator.set_params(**parameters)
+    laws = {}
+    for key in [key for key, given in parameters.items() if isinstance(given, dict)]:
+        law = _table(key, parameters.pop(key), ("times", "power"))
+        power = Fraction(arguments.number("power", law.get("power"))).limit_denominator(10**6)
+        if abs(power) > 4:
+            raise ValueError(f"power must be from −4 to 4, got {float(power):g}")
+        laws[key] = arguments.positive("times", law.get("times", 1), most=1e100), power
+    estimator.set_params(**parameters)
+    if isinstance(estimator, Estimator):
+        estimator.check_parameters()
+    return Scaling(estimator, laws) if laws else estimator

@@ -1,45 +1,38 @@
 """Summarise a ladder's outcomes, rung by rung."""
 
+import itertools
 import math
 import numbers
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from theorykit.core.arguments import Floats
+from theorykit.evidence.ladder import Ladder
 from theorykit.studies.simulation import Outcome
 
 
 class Tally:
     """The risks, tuning, failures and repairs of a run."""
 
-    def __init__(self, outcomes: Iterable[Outcome]) -> None:
-        self._outcomes: list[Outcome] = []
+    def __init__(self, outcomes: list[Outcome]) -> None:
+        self._outcomes = outcomes
         self._bias: dict[int, list[float]] = defaultdict(list)
-        # Outcomes arrive by size and truth, so one running sum of errors is enough.
-        cell, total, risks = (0, 0), np.zeros(0), list[float]()
-        for outcome in outcomes:
-            self._outcomes.append(outcome._replace(errors=None))
-            if outcome.errors is None:
-                continue
-            if (outcome.n, outcome.truth) != cell:
-                self._close(cell[0], total, risks)
-                cell, total, risks = (outcome.n, outcome.truth), np.zeros_like(outcome.errors), []
-            total += outcome.errors
-            risks.append(float(np.mean(outcome.errors**2)))
-        self._close(cell[0], total, risks)
+        for (n, _), cell in itertools.groupby(outcomes, lambda outcome: outcome[:2]):
+            errors = np.array([outcome.errors for outcome in cell if outcome.errors is not None])
+            if (count := len(errors)) > 1:  # products of distinct replicates' errors are unbiased
+                products = np.mean(errors.sum(axis=0) ** 2) - count * np.mean(errors**2)
+                self._bias[n].append(products / (count * (count - 1)))
         self.samples = pd.DataFrame(
-            [outcome[:4] for outcome in self._outcomes], columns=["n", "truth", "replicate", "risk"]
+            [outcome[:4] for outcome in outcomes], columns=["n", "truth", "replicate", "risk"]
         )
-        self.failures = [outcome for outcome in self._outcomes if outcome.failure]
+        self.failures = [outcome for outcome in outcomes if outcome.failure]
 
-    def _close(self, n: int, total: Floats, risks: list[float]) -> None:
-        """Estimate the squared bias without bias: by products of distinct replicates' errors."""
-        if (count := len(risks)) > 1:
-            self._bias[n].append((np.mean(total**2) - sum(risks)) / (count * (count - 1)))
+    def ladder(self) -> Ladder:
+        """Gather the risks of the replicates that did not fail."""
+        good = self.samples.dropna()
+        return Ladder.gather(*(good[name].to_numpy() for name in ("n", "risk", "truth")))
 
     def extend(self, table: pd.DataFrame) -> pd.DataFrame:
         """Add failures, squared bias, variance and typical tuning to a table of rungs."""
@@ -55,7 +48,7 @@ class Tally:
         tuning: dict[str, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
         for outcome in self._outcomes:
             for name, value in (outcome.diagnostics or {}).items():
-                if name not in ("note", "mixed"):
+                if name not in ("note", "mixed") and value is not None:
                     tuning[str(name)][outcome.n].append(value)
         for name, values in tuning.items():
             column = f"fitted_{name}" if name in table else name

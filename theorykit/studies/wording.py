@@ -68,3 +68,11 @@ def theory_warning(how: str, table: pd.DataFrame) -> str:
     last = table.dropna(subset="squared_bias").iloc[-1]
     share = last["squared_bias"] / last["risk"] if last["risk"] else 0
     return f"{text}. At n = {int(last['n'])}, squared bias is {share:.0%} of the risk."
+
+
+def cost(factor: float, largest: float) -> str:
+    """Say what a decision would cost, and the size that it would need if that is larger."""
+    if factor > 1e4:
+        return " A decision is out of reach: it would cost over 10,000 times this run."
+    sizes = f", with n up to {largest:,.0f}" if largest else ""
+    return f" A verdict would likely cost about {math.ceil(factor)} times this run{sizes}."

@@ -12,6 +12,7 @@ from theorykit.approx.relu.composed import Composition
 from theorykit.bounds.approximation import lemma2
 from theorykit.bounds.bound import Bound
 from theorykit.core import arguments
+from theorykit.core.observers import observed
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Check, Verdict
 from theorykit.evidence.rate import short
@@ -20,6 +21,7 @@ from theorykit.evidence.slope import check_slope
 _LIMITED = ("error", "depth", "width", "nonzeros")
 
 
+@observed
 def check_approximation(
     f: Any,
     sizes: Sequence[int] | None = None,

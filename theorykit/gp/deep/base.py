@@ -86,10 +86,14 @@ class DeepGP(Estimator, ABC):
                 worst = max(map(r_hat, watched))
                 draws |= {"f": level + spread * f, "noise_variance": spread**2 * watched[0]}
                 facts |= {
-                    "noise_sd": float(draws["noise_variance"].mean() ** 0.5), "r_hat": worst,
-                    "ess": min(map(effective_size, watched)), "mixed": worst <= MAX_R_HAT,
-                    "note": None if worst <= MAX_R_HAT else "the chains have not mixed; raise n_sweeps",
-                }  # fmt: skip
+                    "noise_sd": float(draws["noise_variance"].mean() ** 0.5),
+                    "r_hat": worst,
+                    "ess": min(map(effective_size, watched)),
+                    "mixed": worst <= MAX_R_HAT,
+                    "note": None
+                    if worst <= MAX_R_HAT
+                    else "the chains have not mixed; raise n_sweeps",
+                }
                 self._fits.append(_Fit(runs, level, spread, facts))
                 posteriors.append(draws)
         self.posterior_ = self._by_column(posteriors)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
 from theorykit.core.arguments import Floats
 from theorykit.gp.deep import _moves
@@ -57,7 +58,7 @@ class Layout:
 
         add(graph)
         self.wiring = np.array(rows)
-        self.first = (self.wiring[:, INPUTS:] < dim).all(axis=1)
+        self.first = self.wiring[:, INPUTS:].max(axis=1) < dim
         self.scales = np.where(self.first, prior.first_scale, prior.scale)
 
     def state(self, X: Floats, values: Floats) -> Floats:
@@ -106,8 +107,9 @@ class Chain:
         """Update one function and its scale; return the sum of squared residuals."""
         layout, rng, z = self.layout, self.rng, self.z[c]
         b, count = layout.bases[c], len(layout.bases[c].boxes)
-        _moves.sweep(layout.wiring, self.values, c, b, z, self.scales[c], self.state, self.y,
-                     precision, rng.standard_normal(count), rng.standard_exponential(count))  # fmt: skip
+        luck = rng.standard_normal(count), rng.standard_exponential(count)
+        data = self.state, self.y, precision
+        _moves.sweep(layout.wiring, self.values, c, b, z, self.scales[c], *data, *luck)
         squares = self._settle(c)
 
         def log_prior(scale: float) -> float:  # of log s
@@ -179,14 +181,14 @@ class Chain:
                 share = (self.state[:, column].mean() - (low + high) / 2) * (c == terms[0])
                 self.grids[c][:] = (self.grids[c] - level + share) * factor
             for c in terms:
-                self.assign(c, self.grids[c].copy())
+                self.assign(int(c), self.grids[c].copy())
                 self.scales[c] *= factor
             outer, slot = wiring[terms[0], [NEXT, SLOT]]
             b = self.layout.bases[outer]
             ticks = np.linspace(-1, 1, b.side + 1)
             old = ticks / factor + (low + high) / 2
             grid = self.grids[outer].reshape((b.side + 1,) * b.dim)
-            moved = np.apply_along_axis(lambda v, u=old, t=ticks: np.interp(u, t, v), slot, grid)  # type: ignore[misc]
+            moved = make_interp_spline(ticks, grid, k=1, axis=slot)(old.clip(-1, 1))
             self.assign(outer, moved.ravel())
 
     def sample(self, sweeps: int, kept: int) -> Draws:

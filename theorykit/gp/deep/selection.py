@@ -56,7 +56,9 @@ def _try(graph: Sum, X: Floats, y: Floats, prior: DeepPrior, seed: int) -> Trial
     logs = -(errors**2 / noise[:, None] + np.log(noise)[:, None]) / 2
     waic = (logsumexp(logs, axis=0) - logs.var(axis=0, ddof=1)).sum()
     lean = structure.pruned(graph, iter(useful(layout, X, values)))
-    return Trial(waic + log_prior(graph, *X.shape, prior.nu), graph, lean, errors.mean(axis=0))
+    return Trial(
+        waic + log_prior(graph, len(y), layout.dim, prior.nu), graph, lean, errors.mean(axis=0)
+    )
 
 
 def _interacting_pair(X: Floats, residuals: Floats) -> tuple[int, ...]:

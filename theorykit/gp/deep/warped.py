@@ -123,9 +123,12 @@ class _Run(NamedTuple):
         near = neighbours.nearest(neighbours.plant(known), X, m)
         for W, logs in zip(self.warps, self.logs, strict=True):
             shapes = (Shape(nu, (math.exp(t),), _INNER_NUGGET) for t in logs[:-3])
-            moved = X + np.column_stack([
-                _means(_laws(known, X, near, shape), near, w) for shape, w in zip(shapes, W.T, strict=True)
-            ])  # fmt: skip
+            moved = X + np.column_stack(
+                [
+                    _means(_laws(known, X, near, shape), near, w)
+                    for shape, w in zip(shapes, W.T, strict=True)
+                ]
+            )
             parents = neighbours.nearest(neighbours.plant(known + W), moved, m)
             laws = _laws(known + W, moved, parents, _outer_shape(nu, logs))
             yield _means(laws, parents, y), math.exp(logs[-2]) * laws.variances[:, 0]

@@ -4,7 +4,7 @@ After the products K·S the posterior is exactly that given S′y. Its variance 
 whatever the iterations have not yet learned.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,27 +41,24 @@ class KrylovModel(Model):
         arguments.whole("the number of distinct sites", len(self.sites), most=MAX_SITES)
         self.lanczos, self.count, self.rtol = lanczos, count, rtol
         self.shape: Shape | None = None
+        self.S, self.converged = np.empty((0, 0)), False
 
     def _conjugate(
         self, shape: Shape, H: Floats, y: Floats, most: int, rtol: float
-    ) -> tuple[Floats, Floats, bool]:
-        """Return the rows of S and of KS: the columns of H, then conjugate gradients on y."""
-        (n, dim), table, rng = self.sites.shape, matern_table(shape.nu), np.random.default_rng(0)
-        laid, most = in_lanes((self.sites - self.sites[0]) * shape.tau), min(most + H.shape[1], n)
-        (S, KS), residual, k = np.empty((2, most, n)), y.copy(), 0
-
-        def part(task: tuple[Floats, int]) -> Floats:
-            accumulate(
-                laid, dim, table, task[0], task[1], _PARTS, out := aligned_zeros(len(task[0]))
-            )
-            return out[:n]
-
+    ) -> tuple[Floats, bool]:
+        """Return S, from the columns of H and then conjugate gradients on y; and if it finished."""
+        n, rng, product = len(y), np.random.default_rng(0), self._product(shape)
+        most = min(most + H.shape[1], n)
+        S, KS = np.empty((2, most, n))
+        residual, start = y.copy(), float(np.linalg.norm(y))
         for k in range(most):
-            if k >= H.shape[1] and (left := np.linalg.norm(residual)) < rtol * np.linalg.norm(y):
-                return S[:k], KS[:k], True
-            s = H[:, k].copy() if k < H.shape[1] else residual.copy()
-            if k >= H.shape[1] and left <= 1e-13 * np.linalg.norm(y):  # y has no more to give
-                s = rng.standard_normal(n)
+            left = float(np.linalg.norm(residual))
+            if k < H.shape[1]:
+                s = H[:, k].copy()
+            elif left < rtol * start:
+                return S[:k], True
+            else:  # once y has no more to give, go on at random
+                s = residual.copy() if left > 1e-13 * start else rng.standard_normal(n)
             while True:
                 size = np.linalg.norm(s)
                 for _ in range(2):
@@ -69,17 +66,32 @@ class KrylovModel(Model):
                 if np.linalg.norm(s) > 1e-8 * size:
                     break
                 s = rng.standard_normal(n)
-            x = in_lanes(s[:, None])
-            parts = thread_map(part, [(x, j) for j in range(_PARTS)], worthwhile=n > 2000)
-            pushed = sum(parts, shape.g / self.counts * s)
+            pushed = product(s)
             S[k], KS[k] = np.array([s, pushed]) / np.sqrt(s @ pushed)
             residual -= (S[k] @ residual) * KS[k]
-        return S, KS, most == n
+        return S, most == n
+
+    def _product(self, shape: Shape) -> Callable[[Floats], Floats]:
+        """Return the function s ↦ Ks."""
+        (n, dim), table = self.sites.shape, matern_table(shape.nu)
+        laid = in_lanes((self.sites - self.sites[0]) * shape.tau)
+
+        def product(s: Floats) -> Floats:
+            x = in_lanes(s[:, None])
+
+            def part(first: int) -> Floats:
+                accumulate(laid, dim, table, x, first, _PARTS, out := aligned_zeros(len(x)))
+                return out[:n]
+
+            parts = thread_map(part, range(_PARTS), worthwhile=n > 2000)
+            return np.asarray(sum(parts, shape.g / self.counts * s))
+
+        return product
 
     def _directions(self, shape: Shape, Z: Floats, p: int) -> tuple[Floats, bool]:
         if not self.lanczos:
             rtol = 0 if self.count else self.rtol
-            S, _, done = self._conjugate(shape, Z[:, :p], Z[:, -1], self.count or _USUAL_MOST, rtol)
+            S, done = self._conjugate(shape, Z[:, :p], Z[:, -1], self.count or _USUAL_MOST, rtol)
             return S, done or bool(self.count)
         count = self.count or min(int(4 * len(Z) ** 0.5) + 1, _USUAL_MOST)
         start = np.random.default_rng(0).standard_normal(len(Z))
@@ -132,7 +144,7 @@ class KrylovPredictor(NamedTuple):
 
 
 class IterativeGP(GaussianProcess):
-    """The exact model, solved by a few matrix products, with what they leave unknown in its variance.
+    """The exact model, solved by a few matrix products; its variance holds what they miss.
 
     Takes the parameters of `GaussianProcess`, and these. Parameters are learned on a Vecchia
     likelihood with 30 neighbours, which also gives `log_marginal_likelihood` its determinant.

@@ -12,7 +12,7 @@ class Tree(NamedTuple):
     """A complete binary tree of boxes. The root is 1, and node k has children 2k and 2k + 1."""
 
     points: Floats  # rearranged so that each node holds a run of them
-    index: Ints  # their rows as given
+    rows: Ints  # their indices as given
     runs: Ints  # each node's start, stop and least index
     boxes: Floats  # each node's lower corner, then its upper one
 

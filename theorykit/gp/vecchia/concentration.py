@@ -28,7 +28,7 @@ def small_ball(
                 visit(parent)
             order[node] = None
 
-    for node in dag.tree.index.tolist() if dag.grid is None else np.argsort(dag.grid.cells()):
+    for node in dag.tree.rows.tolist() if dag.grid is None else np.argsort(dag.grid.cells()):
         visit(int(node))
     last_use = {parent: node for node in order for parent in parents[node]}
     live: dict[int, Floats] = {}

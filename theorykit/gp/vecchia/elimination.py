@@ -22,7 +22,7 @@ from theorykit.gp.vecchia.graph import inverse
 
 MAX_FACTOR_BYTES = 16e9
 
-#: The weights and variance of each shape of family; or the coefficients and variance of each clique.
+#: The weights of each shape of family, or the coefficients of each clique; and its variance.
 Laws: TypeAlias = tuple[Floats, Floats]
 
 

@@ -59,7 +59,14 @@ class Kriger:
         table = matern_table(shape.nu)
         changes = nu_table(shape.nu) if slots > len(tau) + len(shape.shares) + 1 else table
         self._sites = sources, targets, parents
-        self._kernel = units, scales, table, changes, len(tau), floor
+        self._kernel: tuple[Floats, Floats, Floats, Floats, int, float] = (
+            units,
+            scales,
+            table,
+            changes,
+            len(tau),
+            floor,
+        )
 
     def __call__(self, rows: Ints) -> Conditionals:
         """Condition these rows of the targets."""
@@ -82,7 +89,10 @@ class Kriger:
         chunks = [np.arange(k, min(k + CHUNK, n)) for k in range(0, max(n, 1), CHUNK)]
         weights, variances, information, repaired = zip(*thread_map(self, chunks), strict=True)
         return Conditionals(
-            np.concatenate(weights), np.concatenate(variances), sum(information), sum(repaired)
+            np.concatenate(weights),
+            np.concatenate(variances),
+            np.sum(information, axis=0),
+            sum(repaired),
         )
 
 

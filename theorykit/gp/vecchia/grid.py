@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from theorykit.core.arguments import Floats
+from theorykit.core.arguments import Floats, Ints
 from theorykit.gp.likelihood import Model, Score, Shape
 from theorykit.gp.vecchia._fronts import column_products
 from theorykit.gp.vecchia.elimination import Elimination, Laws
@@ -83,7 +83,7 @@ class GridPredictor:
         self.leaves = model.dag.attach(X[self.off_grid]) if self.off_grid.any() else None
         self._tau: tuple[float, ...] = ()
 
-    def joined(self) -> tuple[Families, Any]:
+    def joined(self) -> tuple[Families, Ints]:
         """Return the families of the nodes and then the leaves, and each new site's row there."""
         dag, nodes = self.model.dag, self.nodes.copy()
         nodes[self.off_grid] = len(dag.points) + np.arange(self.off_grid.sum())
@@ -112,4 +112,4 @@ class GridPredictor:
         precision = np.zeros(n := len(families.shape))
         precision[elimination.position[: len(model.counts)]] = model.graph.counts / shape.g
         factor = elimination.factor(_solve(families, shape), precision, np.empty((n, 0)))
-        return factor.covariances()[0][elimination.position[nodes]]
+        return factor.covariances()[0].take(elimination.position[nodes])

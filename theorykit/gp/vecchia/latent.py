@@ -34,7 +34,8 @@ class LatentModel(Model):
 
     @cached_property
     def _cells(self) -> Ints:
-        return neighbours.leaves(self.graph.tree) >> (self.graph.parents.shape[1] > 15)
+        # Large families make large fronts, which are better fewer.
+        return neighbours.leaves(self.graph.tree) >> int(self.graph.parents.shape[1] > 15)
 
     @cached_property
     def elimination(self) -> Elimination:
@@ -43,8 +44,10 @@ class LatentModel(Model):
 
     def laws(self, shape: Shape, slots: int = 0, new: Any = None) -> Conditionals:
         """Condition the nodes, or the ``new`` (sources, targets, parents)."""
-        sites = new or (self.sources, self.sources, self.graph.parents)
-        return Kriger(*sites, shape, slots, max(INSIDE * shape.g, ROUND_OFF)).all()
+        sources, targets, parents = new or (self.sources, self.sources, self.graph.parents)
+        return Kriger(
+            sources, targets, parents, shape, slots, max(INSIDE * shape.g, ROUND_OFF)
+        ).all()
 
     def _system(self, shape: Shape, laws: Conditionals) -> tuple[tuple[Floats, Floats], Floats]:
         """Return each family's contrast with its variance, and the data's precisions."""

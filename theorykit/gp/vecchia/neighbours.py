@@ -26,8 +26,8 @@ def plant(points: Floats) -> Tree:
 def leaves(tree: Tree) -> Ints:
     """Return each point's leaf. A shared prefix of bits is a shared box."""
     runs = tree.runs[len(tree.runs) // 2 :]
-    leaf = np.empty_like(tree.index)
-    leaf[tree.index] = np.repeat(np.arange(len(runs)), runs[:, 1] - runs[:, 0])
+    leaf = np.empty_like(tree.rows)
+    leaf[tree.rows] = np.repeat(np.arange(len(runs)), runs[:, 1] - runs[:, 0])
     return leaf
 
 
@@ -66,7 +66,7 @@ def _run(tasks: list[tuple[Tree, Ints]], queries: Floats, limits: Ints, m: int) 
 
 def nearest(tree: Tree, queries: Floats, m: int) -> Ints:
     """List the m points of the tree nearest to each query, nearest first."""
-    n = len(tree.index)
+    n = len(tree.rows)
     return _run([(tree, np.arange(len(queries)))], queries, np.full(len(queries), n), min(m, n))
 
 
@@ -77,7 +77,7 @@ def nearest_earlier(points: Floats, m: int, start: int = 0) -> Ints:
     # Each half of the points searches a tree of which at least half precedes it.
     trees = thread_map(lambda stop: plant(points[:stop]), stops, worthwhile=n > _QUERIES)
     tasks = [
-        (tree, tree.index[tree.index >= low] - start)
+        (tree, tree.rows[tree.rows >= low] - start)
         for tree, low in zip(trees, [*stops[1:], start], strict=True)
     ]
     return _run(tasks, points[start:], np.arange(start, n), min(m, n - 1))

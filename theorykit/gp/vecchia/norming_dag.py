@@ -106,7 +106,7 @@ class NormingDAG(Graph):
         )
         # On a sphere or a line no set is norming for the space around it, however wide.
         flat = len(points) > count and self._on_variety(points)
-        if (weak := pivots < _WEAK).any() and count < min(len(tree.index), 200) and not flat:
+        if (weak := pivots < _WEAK).any() and count < min(len(tree.rows), 200) and not flat:
             parents[weak] = self._select(tree, points, children[weak], 4 * breadth)
         return parents
 

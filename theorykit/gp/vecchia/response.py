@@ -31,13 +31,13 @@ class ResponseModel(Model):
         points = graph.points if loadings is None else np.column_stack([graph.points, loadings])
         self.sources = described(points, 1 / self.counts, self.parts)
         self.cost = 1e-9 * len(points) * graph.parents.shape[1] ** 2
-        self._chunks = _split(graph.tree.index, 1.0)  # near sites in turn, for the cache
+        self._chunks = _split(graph.tree.rows, 1.0)  # near sites in turn, for the cache
 
     def sample(self) -> Self:
         """See `Model.sample`. It keeps the coarsest families, and weights a share of the rest."""
         if (step := len(self.counts) // (_SAMPLE // 2 * CHUNK)) < 2:
             return self
-        sample, rows = copy.copy(self), self.graph.tree.index
+        sample, rows = copy.copy(self), self.graph.tree.rows
         fine = rows[rows >= CHUNK]
         sample._chunks = [
             (np.arange(CHUNK), 1.0), *_split(fine[::step].copy(), len(fine) / len(fine[::step]))
@@ -105,7 +105,7 @@ class ResponseModel(Model):
         On dense noisy data it exceeds one, since a family cannot average enough noise away.
         """
         graph, m = self.graph, max(self.graph.parents.shape[1], 1)
-        X = graph.points[graph.tree.index[:: len(graph.points) // 128 + 1]]
+        X = graph.points[graph.tree.rows[:: len(graph.points) // 128 + 1]]
         wide = neighbours.nearest(graph.tree, X * graph.stretch, min(3 * m, m + 100))
         few, many = (ResponsePredictor(self, X, np.array(p)) for p in (wide[:, :m], wide))
         return float(few.variance(shape).sum() / many.variance(shape).sum())
