@@ -60,6 +60,12 @@ def test_gam_tunes_itself_and_finds_a_link():
     assert errors[1] < min(errors[0] / 50, 0.01)
 
 
+def test_an_estimated_link_does_not_extrapolate():
+    X, y, _ = smooth(300, 2)
+    far = tk.GAM("estimated").fit(X, np.exp(y)).predict([[0.25, 9], [0.25, -9]])
+    assert far.max() < 2 * np.exp(y).max()
+
+
 def test_svc_against_a_dense_gp():
     rng = np.random.default_rng(0)
     S, x = rng.random((125, 2)), np.column_stack([np.ones(125), 3 * rng.standard_normal(125)])

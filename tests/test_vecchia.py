@@ -153,7 +153,7 @@ def test_scattered_parents_are_norming():
 def test_gradients_against_differences(GP, axes):
     X = np.vstack([SITES[:150], SITES[:9]])
     gp = GP(tk.Matern(1.3, (0.3, 0.2) if axes else 0.3), 0.2, "linear", False).fit(X, Y[:159])
-    likelihood, shape = gp._posteriors[0].likelihood, gp._columns[0].mode.shape
+    likelihood, shape = gp._posteriors[0].likelihood, gp._estimates[0].mode.shape
 
     def value(step):
         likelihood.evaluate([(moved := shape.moved(step[1:]), 0)])

@@ -16,7 +16,7 @@ from theorykit.networks.sparse_relu import SparseReLU
 from theorykit.studies.comparison import SpatialDesign, compare
 
 _ROUNDING = 0.005
-_AGREE = 0.25  # the relative difference within which a cell reproduces
+_AGREE = 1.25  # the factor within which a cell reproduces
 
 
 def _lenient_floor(design: SpatialDesign) -> float:
@@ -86,10 +86,12 @@ def study(seed: int, full: bool) -> Iterator[Check]:
 def _table(number: int, design: int, domain: str, ours: pd.DataFrame, replicates: int) -> Check:
     paper, errors = printed(design, domain).head(len(ours)), ["MSEE", "MSPE"]
     mine, theirs = ours[errors].to_numpy(), paper[errors].to_numpy()
-    se = np.hypot(ours[["MSEE_se", "MSPE_se"]], paper[["MSEE_sd", "MSPE_sd"]].to_numpy() / 10)
-    margin = ndtri(1 - 0.025 / mine.size) * se.to_numpy() + _ROUNDING
-    apart = (abs(mine - theirs) - margin > _AGREE * theirs).any(axis=1)
-    close = (abs(mine - theirs) + margin <= _AGREE * theirs).all()
+    # On the log scale, since Design 2's errors are heavy-tailed and a mean of them is skewed.
+    own_se, their_sd = ours[["MSEE_se", "MSPE_se"]], paper[["MSEE_sd", "MSPE_sd"]]
+    se = np.hypot(own_se.to_numpy() / mine, their_sd.to_numpy() / 10 / theirs)
+    gap, margin = abs(np.log(mine / theirs)), ndtri(1 - 0.025 / mine.size) * se + _ROUNDING / theirs
+    apart = (gap - margin > np.log(_AGREE)).any(axis=1)
+    close = (gap + margin <= np.log(_AGREE)).all()
     verdict = (
         Verdict.CONTRADICTED
         if apart.any()
@@ -119,7 +121,7 @@ def _table(number: int, design: int, domain: str, ours: pd.DataFrame, replicates
     return Check(
         title=f"Li's Table {number}: Design {design}, {domain} domain",
         claim="The four methods, each tuned from the data, give the printed MSEE and MSPE to "
-        "within a quarter. The paper does not state its own tuning.",
+        "within a factor of 1.25. The paper does not state its own tuning.",
         verdict=verdict,
         reason=f"{apart.sum()} of {len(ours)} cells differ by more, beyond Monte Carlo error"
         + ", but that error is too wide to confirm the rest" * (verdict == Verdict.INCONCLUSIVE)

@@ -115,12 +115,14 @@ class Panel:
             if axis.get_scale() == "log" and 1e-5 < low < high < 1e6:
                 axis.set_major_formatter("{x:g}")
                 axis.set_minor_formatter(NullFormatter())
-                if high < 100 * low:
+                if high < 3 * low:
+                    axis.set_major_locator(MaxNLocator(5))
+                elif high < 100 * low:
                     axis.set_major_locator(
                         LogLocator(subs=(1, 2, 5) if high < 25 * low else (1, 3))
                     )
         if self.xscale == "linear" and all(x.is_integer() for trace in traces for x in trace.x):
-            ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+            ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         if traces[0].kind == "map" or not any(trace.label for trace in traces):
             return ax
         if self.yscale == "linear":  # room for the legend
@@ -137,7 +139,7 @@ def side_by_side(panels: Sequence[Panel]) -> Figure:
     from matplotlib.figure import Figure
 
     maps = any(trace.kind == "map" for panel in panels for trace in panel.traces)
-    columns = min(len(panels), 2 if maps or len(panels) == 4 else 3)
+    columns = min(len(panels), 2 if len(panels) == 4 else 3)
     rows, plain = -(-len(panels) // columns), len(panels) <= 2 and not (maps or panels[0].title)
     figure = Figure(figsize=(8.6, 0.3 + 2.8 * rows), layout=None if plain else "constrained")
     if plain:  # a fixed layout takes half the time

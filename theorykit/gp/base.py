@@ -3,10 +3,10 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,27 +16,15 @@ from theorykit.core.estimator import Estimator
 from theorykit.core.threads import serial_blas
 from theorykit.fields.matern import Matern
 from theorykit.gp import scoring
+from theorykit.gp.estimate import Estimate
 from theorykit.gp.likelihood import Likelihood, Model, Shape
 from theorykit.gp.posterior import Posterior
 from theorykit.gp.trend import Trend
-from theorykit.gp.tuning import G_RANGE, NU_RANGE, Atom, Prior, theorem_tau, tune
+from theorykit.gp.tuning import G_RANGE, NU_RANGE, Prior, theorem_tau, tune
 
 DEFAULT_NU = 2.5
 MAX_DRAWN = 10**9  # values
 _CHUNK = 2**17  # new sites at a time
-
-
-class _Column(NamedTuple):
-    """Where one response's results are."""
-
-    posterior: Posterior
-    j: int
-    prior: Prior
-    converged: bool = True
-
-    @property
-    def mode(self) -> Atom:
-        return self.posterior.modes[self.j]
 
 
 class GaussianProcess(Estimator, ABC):
@@ -173,20 +161,21 @@ class GaussianProcess(Estimator, ABC):
         """Tune the prior and condition it on ``y``, or on each column of ``y`` separately."""
         X, Y = self._training_data(X, y)
         sites, features = self._split(X)
+        self._axes = X.shape[1] if self.site_columns is None else len(self.site_columns)
         with serial_blas():
             self._trend = Trend(features, self.mean != "zero")
-            self._columns = self._infer(sites, self._trend.basis(features), Y)
-            facts = list(map(self._diagnose, self._columns))
-        modes = [column.mode for column in self._columns]
-        betas = [self._trend.to_features @ c.posterior.beta(c.j, c.mode) for c in self._columns]
-        self.kernel_ = self._by_column(list(map(self._kernel_of, modes)))
-        self.noise_variance_ = self._by_column(list(map(self._noise_of, modes)))
-        self.mean_ = self._by_column(np.array(betas)[:, 0])
-        self.coef_ = self._by_column(np.array(betas)[:, 1:])
+            self._estimates = estimates = self._infer(sites, self._trend.basis(features), Y)
+            facts = [e.diagnostics(self._facts(e.posterior.model, e.mode.shape)) for e in estimates]
+        coefficients = np.array([e.coefficients for e in estimates])
+        self.kernel_ = self._by_column([e.kernel for e in estimates])
+        self.noise_variance_ = self._by_column([e.noise_variance for e in estimates])
+        self.mean_ = self._by_column(coefficients[:, 0])
+        self.coef_ = self._by_column(coefficients[:, 1:])
         self.diagnostics_ = self._by_column(facts)
         return self
 
-    def _infer(self, sites: Floats, H: Floats, Y: Floats) -> list[_Column]:
+    def _infer(self, sites: Floats, H: Floats, Y: Floats) -> list[Estimate]:
+        """Tune all the responses on one lattice if they can share it, and otherwise each alone."""
         sides = np.ptp(sites, axis=0)
         stretch = 1 / np.where(sides > 0, sides, 1) if self._anisotropic else 1.0
         if self._anisotropic and not self.tune:
@@ -197,11 +186,15 @@ class GaussianProcess(Estimator, ABC):
         likelihood = Likelihood(model, H, Y)
         priors = [self._prior(sites, square) for square in likelihood.mean_squares.tolist()]
         posterior = Posterior(likelihood, tune(likelihood, priors, self.tol or 0.1))
-        return [_Column(posterior, j, prior) for j, prior in enumerate(priors)]
+        return [
+            Estimate(posterior, j, prior, self._trend, self._given)
+            for j, prior in enumerate(priors)
+        ]
 
     def _infer_one(
         self, sites: Floats, H: Floats, Y: Floats, model: Model, stretch: Any
-    ) -> _Column:
+    ) -> Estimate:
+        """Climb by Fisher scoring on a first model, and go on from there on the final one."""
         likelihood = Likelihood(model, H, Y)
         prior = self._prior(sites, float(likelihood.mean_squares[0]))
         tol = self.tol or min(1e-14 * len(sites) ** 2, 0.01)
@@ -221,7 +214,8 @@ class GaussianProcess(Estimator, ABC):
         elif changed:
             tol = self.tol or min(1e-7 * len(sites) ** 1.25, 0.1)
             atoms[0][0], converged = scoring.climb(likelihood, prior, atom.shape, tol)
-        return _Column(Posterior(likelihood, atoms), 0, prior, converged)
+        form = replace(self._given, length_scale=prior.extents) if self.per_axis else self._given
+        return Estimate(Posterior(likelihood, atoms), 0, prior, self._trend, form, converged)
 
     def _prior(self, sites: Floats, square: float) -> Prior:
         sides, nu = np.ptp(sites, axis=0), self._given.nu
@@ -240,36 +234,10 @@ class GaussianProcess(Estimator, ABC):
             self._largest_nu if self.estimate_nu else None,
         )  # fmt: skip
 
-    def _kernel_of(self, atom: Atom) -> Matern:
-        if not self.tune:
-            return self._given
-        scales = tuple(math.sqrt(2 * atom.shape.nu) / tau for tau in atom.shape.tau)
-        scale = scales if self._anisotropic else scales[0]
-        return Matern(atom.shape.nu, scale, atom.variance, self._given.metric)
-
-    def _noise_of(self, atom: Atom) -> float:
-        return self.noise_variance or atom.variance * atom.shape.g
-
-    def _diagnose(self, column: _Column) -> dict[str, Any]:
-        mode, model = column.mode, column.posterior.model
-        facts = self._facts(model, mode.shape)
-        notes = [
-            column.prior.limit_reached(mode.shape), model.note(mode.shape), facts.pop("note", None),
-            None if column.converged else f"the search stopped after {scoring.MAX_STEPS} steps",
-        ]  # fmt: skip
-        return {
-            **_by_axis("length_scale", self._kernel_of(mode).length_scale),
-            "variance": mode.variance,
-            "noise_sd": math.sqrt(self._noise_of(mode)),
-            **({"nu": mode.shape.nu} if self.estimate_nu else {}),
-            **facts,
-            "note": "; ".join(filter(None, notes)) or None,
-        }
-
     @property
     def _posteriors(self) -> list[Posterior]:
         check_is_fitted(self, "diagnostics_")
-        return list(dict.fromkeys(column.posterior for column in self._columns))
+        return list(dict.fromkeys(estimate.posterior for estimate in self._estimates))
 
     def predict(self, X: ArrayLike, return_std: bool = False, include_noise: bool = False) -> Any:
         """Return the posterior mean at ``X``, and on request its standard deviation.
@@ -290,7 +258,9 @@ class GaussianProcess(Estimator, ABC):
     def sample_posterior(self, X: ArrayLike, size: int = 1, rng: arguments.Seed = 0) -> Floats:
         """Draw the noise-free function jointly at ``X``, with shape (size, n) for each response."""
         X, generator = self._new_points(X), np.random.default_rng(arguments.seed(rng))
-        size = arguments.whole("size", size, most=MAX_DRAWN // (len(X) + self._columns[0].prior.n))
+        size = arguments.whole(
+            "size", size, most=MAX_DRAWN // (len(X) + self._estimates[0].prior.n)
+        )
         sites, features = self._split(X)
         with serial_blas():
             H = self._trend.basis(features)
@@ -326,19 +296,9 @@ class GaussianProcess(Estimator, ABC):
         if kernel is not None:
             if kernel.metric != self._given.metric:
                 raise ValueError(f"kernel must have the fitted metric, {self._given.metric!r}")
-            kernel.embed(np.zeros((1, len(self.site_columns or range(self.n_features_in_)))))
-        values = []
-        for column in self._columns:
-            mode, likelihood = column.mode, column.posterior.likelihood
-            variance, fit = kernel.variance if kernel else mode.variance, mode.fit
-            if kernel or noise_variance:
-                g = (noise_variance or self._noise_of(mode)) / variance
-                shape = Shape(kernel.nu, kernel.taus, g) if kernel else mode.shape._replace(g=g)
-                likelihood = likelihood.under(likelihood.model)
-                with serial_blas():
-                    likelihood.evaluate([(shape, column.j)])
-                fit = likelihood.fits[shape, column.j]
-            values.append(fit.log_likelihood(variance))
+            kernel.embed(np.zeros((1, self._axes)))
+        with serial_blas():
+            values = [e.log_likelihood(kernel, noise_variance) for e in self._estimates]
         return self._by_column(np.array(values))
 
     def summary(self) -> Any:
@@ -349,30 +309,7 @@ class GaussianProcess(Estimator, ABC):
         """
         check_is_fitted(self, "diagnostics_")
         with serial_blas():
-            return self._by_column(list(map(self._summarise, self._columns)))
-
-    def _summarise(self, column: _Column) -> pd.DataFrame:
-        mode, kernel, trend = column.mode, self._kernel_of(column.mode), self._trend.to_features
-        covariance = scoring.log_covariance(
-            column.posterior.likelihood, column.j, column.prior, mode
-        )
-        J = np.eye(len(covariance))  # to log variance, log length scales, log noise, log ν
-        J[1:-2, -1], J[-2, 0] = -0.5, 1
-        estimates = {
-            "variance": kernel.variance, **_by_axis("length_scale", kernel.length_scale),
-            "noise_variance": self._noise_of(mode), "nu": kernel.nu,
-        }  # fmt: skip
-        errors = np.sqrt(np.diagonal(J @ covariance @ J.T).clip(0)) * list(estimates.values())
-        names = ["mean", *(f"coef_{k + 1}" for k in range(len(trend) - 1))]
-        estimates |= dict(zip(names, trend @ column.posterior.beta(column.j, mode), strict=True))
-        spread = np.diagonal(trend @ mode.fit.beta_covariance @ trend.T) * mode.variance
-        return pd.DataFrame({"estimate": estimates}).assign(se=[*errors, *np.sqrt(spread.clip(0))])
-
-
-def _by_axis(name: str, value: float | tuple[float, ...]) -> dict[str, float]:
-    if isinstance(value, tuple):
-        return {f"{name}_{h + 1}": entry for h, entry in enumerate(value)}
-    return {name: value}
+            return self._by_column([estimate.summary() for estimate in self._estimates])
 
 
 def _check_given(kernel: Matern | None, noise_variance: float | None) -> None:

@@ -87,7 +87,7 @@ class Units(NamedTuple):
 
     def limits(self, F: float) -> Floats:
         """Return −F and F in standard units."""
-        return np.array([-F - self.level, F - self.level]) / (self.spread or 1)
+        return np.divide([-F - self.level, F - self.level], self.spread or 1, dtype=float)
 
     def absorbed(self, layers: list[Floats]) -> list[Floats]:
         """Change, in place, a network in standard units to one in the data's."""

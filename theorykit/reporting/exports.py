@@ -44,14 +44,15 @@ def overview(checks: Check | Iterable[Check]) -> pd.DataFrame:
     )
 
 
-def comparison(checks: list[Check]) -> tuple[Panel, ...]:
+def comparison(checks: list[Check], titled: bool = False) -> tuple[Panel, ...]:
     """Plot the curves of several slope checks together, and their slopes beside the predictions."""
     slopes = [(k + 1, c) for k, c in enumerate(checks) if c.quantity == "slope" and c.panels]
     if not slopes:
         raise ValueError("only checks of slopes share a figure; export the others one at a time")
     curves, marks = [], []
     for j, (k, check) in enumerate(slopes):
-        points, label = check.panels[0].traces[0], str(k) if len(slopes) <= 12 else ""
+        points, label = check.panels[0].traces[0], str(k) + f". {check.title[:50]}" * titled
+        label *= len(slopes) <= 12
         curves.append(Trace("line", role(j), label, points.x, points.y))
         marks.append(
             Trace(
@@ -109,7 +110,7 @@ def export(checks: Check | Iterable[Check], path: File) -> Path:
     elif kind == "json":
         data = storage.dumps(checks).encode()
     else:
-        if not (panels := comparison(checks) if one is None else one.panels):
+        if not (panels := comparison(checks, titled=True) if one is None else one.panels):
             raise ValueError(f"the check {checks[0].title!r} has no figure")
         side_by_side(panels).savefig(buffer := io.BytesIO(), format=kind, dpi=200)
         data = buffer.getvalue()

@@ -81,7 +81,7 @@
     set text(size: 8pt)
     set par(leading: 0.35em)
     align(center, table(
-      columns: part.header.len(), align: right + bottom, stroke: none, inset: (x: 3.6pt, y: 2.4pt),
+      columns: part.header.len(), align: right + bottom, stroke: none, inset: (x: 3.6pt, y: if part.rows.len() > 24 { 1.45pt } else { 2.4pt }),
       table.header(rule, ..part.header.map(name => strong(name.replace(" ", "\n"))), table.hline(stroke: 0.3pt)),
       ..part.rows.flatten(), rule,
     ))

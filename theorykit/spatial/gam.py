@@ -17,7 +17,9 @@ MAX_COEFFICIENTS = 5000
 
 
 class GAM(Estimator):
-    """Ψ(g₁(x₁) + … + g_d(x_d)), each function a cubic P-spline that is straight beyond the data.
+    """Ψ(g₁(x₁) + … + g_d(x_d)), each function a cubic P-spline.
+
+    Beyond the data each gⱼ is straight, and an estimated Ψ is flat.
 
     Parameters
     ----------
@@ -87,7 +89,10 @@ class GAM(Estimator):
     def predict(self, X: ArrayLike) -> Floats:
         """Evaluate the fitted function."""
         X = self._new_points(X)
-        means = [fit[1](fit[0](X)[:, None]) if fit[1:] else fit[0](X) for fit in self._fits]
+        means = [
+            fit[1](fit[0](X)[:, None].clip(*fit[1].box[0])) if fit[1:] else fit[0](X)
+            for fit in self._fits
+        ]
         return np.transpose(self._by_column(means))
 
 

@@ -1,7 +1,7 @@
 """Compare estimators on simulated spatial data, beside the least error that any could have."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import itemgetter
@@ -24,7 +24,7 @@ from theorykit.fields.simulation import sampler
 from theorykit.fields.sites import Grid
 from theorykit.studies.plan import MAX_REPLICATES
 from theorykit.studies.progress import progress_bar
-from theorykit.studies.workers import Job, dispatch, using
+from theorykit.studies.workers import dispatch, using
 
 MAX_SITES = 5000
 
@@ -167,13 +167,14 @@ def compare(
             found = {
                 r: saved and saved.get(key, str(r), itemgetter("errors")) for r in range(replicates)
             }
-            jobs: list[Job[tuple[int, Any]]] = [
+            jobs: list[Any] = [
                 partial(_Replicate, design, [*estimators.values()], (seed, k, r))
                 for r, errors in found.items()
                 if errors is None
             ]
             advance(len(design.grid) * (replicates - len(jobs)))
-            for r, errors in dispatch(jobs, pool, ours):
+            finished: Iterator[tuple[int, Any]] = dispatch(jobs, pool, ours)
+            for r, errors in finished:
                 found[r] = errors
                 if saved:
                     saved.put(key, str(r), {"errors": errors})

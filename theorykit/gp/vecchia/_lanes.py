@@ -120,10 +120,9 @@ def _changes(T: Pointer, b: Pointer, P: Pointer, size: int, dim: int, parts: int
 
 
 @jit
-def krige(sources: Floats, targets: Floats, parents: Ints, rows: Ints, units: Floats,
-          scales: Floats, table: Floats, nu_table: Floats, ranges: int, floor: float,
-          weights: Floats, variances: Floats, information: Floats,
-          work: Floats) -> int:  # fmt: skip
+def krige(sources: Floats, targets: Floats, parents: Ints, units: Floats, scales: Floats,
+          table: Floats, nu_table: Floats, ranges: int, floor: float, rows: Ints, weights: Floats,
+          variances: Floats, information: Floats, work: Floats) -> int:  # fmt: skip
     """Fill in the arrays of `Conditionals`; return how many families needed the ``floor``."""
     (count, depth, m), width, parts = weights.shape, len(units), len(scales)
     dim, size, slots, ld = width - parts - 1, m + 1, depth - 1, (m + 1) | 1

@@ -58,24 +58,17 @@ class Kriger:
         units = np.concatenate([np.full(dim, stretch), amplitudes, [shape.g]])
         table = matern_table(shape.nu)
         changes = nu_table(shape.nu) if slots > len(tau) + len(shape.shares) + 1 else table
-        self._sites = sources, targets, parents
-        self._kernel: tuple[Floats, Floats, Floats, Floats, int, float] = (
-            units,
-            scales,
-            table,
-            changes,
-            len(tau),
-            floor,
-        )
+        self._width = len(units)
+        self._problem = sources, targets, parents, units, scales, table, changes, len(tau), floor
 
     def __call__(self, rows: Ints) -> Conditionals:
         """Condition these rows of the targets."""
-        m, depth, width = self.parents.shape[1], self.slots + 1, len(self._kernel[0])
+        m, depth, width = self.parents.shape[1], self.slots + 1, self._width
         weights, variances = np.empty((len(rows), depth, m)), np.empty((len(rows), depth))
         information = np.zeros((self.slots, self.slots))
         work = aligned_zeros(LANES * (m + 4) * (m + 2 + width + depth))
         out = weights, variances, information
-        repaired = _lanes.krige(*self._sites, rows, *self._kernel, *out, work)
+        repaired = _lanes.krige(*self._problem, rows, *out, work)
         if not (variances[:, 0] > 0).all():
             raise np.linalg.LinAlgError(
                 f"the covariance of some sites is singular in double precision with "

@@ -1,0 +1,75 @@
+"""The deep GPs: the cost of a sweep, and time to dgpsi's accuracy.
+
+dgpsi brings many packages of its own; DGPSI_PYTHON may name an interpreter that has it.
+"""
+
+import os
+import sys
+
+import numpy as np
+from harness import in_process, run, timed
+
+
+def bump(n, seed):
+    """Return inputs and a function that is flat but for one corner."""
+    X = np.random.default_rng(seed).random((n, 2))
+    U = 8 * X - 2
+    return X, 10 * U[:, 0] * np.exp(-(U**2).sum(axis=1))
+
+
+def race(who):
+    (X, f), (new, truth) = bump(1000, 1001), bump(2000, 1002)
+    y = f + 0.1 * np.random.default_rng(1003).standard_normal(1000)
+
+    def dgpsi(vecchia, rows=1000, iterations=100):
+        from dgpsi import combine, dgp, emulator, kernel
+
+        inner = [kernel(np.array([1.0])) for _ in range(2)]
+        outer = kernel(
+            np.array([1.0]), nugget=0.01, nugget_est=True, scale_est=True, connect=np.arange(2)
+        )
+        model = dgp(X[:rows], y[:rows, None], combine(inner, [outer]), vecchia=vecchia)
+        model.train(iterations, disable=True)
+        return emulator(model.estimate()).predict(new)[0][:, 0]
+
+    def ours(rows=1000):
+        import theorykit as tk
+
+        return eval(who, {"tk": tk}).fit(X[:rows], y[:rows]).predict(new)
+
+    if who.startswith("dgpsi"):
+        dgpsi("Vecchia" in who, 60, 4)  # compile
+        seconds, mean = timed(lambda: dgpsi("Vecchia" in who))
+    else:
+        ours(60)
+        seconds, mean = timed(ours)
+    return seconds, float(np.sqrt(np.mean((mean - truth) ** 2)))
+
+
+def sweeps():
+    from theorykit.gp.deep.chain import Chain, DeepPrior, Layout
+    from theorykit.gp.deep.structure import additive, linked
+
+    rng, costs = np.random.default_rng(0), {}
+    for n in (1000, 3000, 10_000, 30_000, 100_000):
+        X = rng.uniform(-1, 1, (n, 5))
+        y = np.sin(np.sin(3 * X).sum(axis=1)) + 0.5 * rng.standard_normal(n)
+        chain = Chain(
+            Layout(linked(additive(list(range(5)))), 5, n, DeepPrior(1.5, 3.5)), X, y, rng
+        )
+        chain.warm_up(20)
+        seconds = timed(chain.step, 10)[0]
+        costs[n] = f"{1e3 * seconds:.1f} ms, {1e9 * seconds / n / np.log2(n):.0f} ns per n log₂ n"
+    return costs
+
+
+def main():
+    print("A sweep:", in_process(sweeps), flush=True)
+    for name in ("DeepVecchiaGP(random_state=0)", "WarpedGP(random_state=0)", "ExactGP()"):
+        print(name, in_process(race, f"tk.{name}"), flush=True)
+    sys.executable = os.environ.get("DGPSI_PYTHON", sys.executable)
+    for who in ("dgpsi, Vecchia", "dgpsi"):
+        print(who, in_process(race, who), flush=True)
+
+
+run(globals())

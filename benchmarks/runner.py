@@ -1,0 +1,52 @@
+"""The study runner: its overhead, and what a second worker gives."""
+
+import tempfile
+
+import numpy as np
+from harness import in_process, run, timed
+from sklearn.ensemble import RandomForestRegressor
+
+import theorykit as tk
+
+
+def study(name, workers, dask):
+    estimator, sizes, replicates = {
+        "forest": (RandomForestRegressor(), [256, 512, 1024, 2048], 10),
+        "network": (tk.SparseReLU(), [256, 512, 1024, 2048], 8),
+    }[name]
+
+    def check(**where):
+        return tk.check_rate(tk.Holder(1, 3), estimator, sizes, replicates, **where).measured
+
+    if not dask:
+        return timed(lambda: check(n_jobs=workers))
+    from distributed import Client
+
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with Client(n_workers=workers, threads_per_worker=1, **local) as client:
+        return timed(lambda: check(executor=client))
+
+
+def overhead():
+    """Return milliseconds a replicate for an estimator that does nothing."""
+
+    def check(**where):
+        nothing = lambda X, y: y  # noqa: E731
+        return tk.check_rate(np.ravel, nothing, [16, 32, 64, 128], 500, predicted=0, **where)
+
+    with tempfile.TemporaryDirectory() as store:
+        cases = {"plain": {}, "storing": {"store": store}, "resuming": {"store": store}}
+        return {name: timed(lambda w=where: check(**w))[0] / 2 for name, where in cases.items()}
+
+
+def main():
+    print("Overhead in ms a replicate:", in_process(overhead), flush=True)
+    for name in ("forest", "network"):
+        for dask in (False, True):
+            (one, slope), (two, same) = (in_process(study, name, k, dask) for k in (1, 2))
+            print(f"{name}, {'Dask' if dask else 'local'}: {one:.1f} s, {one / two:.2f}× on two;",
+                  "the same slope" if slope == same else "DIFFERENT SLOPES", flush=True)  # fmt: skip
+
+
+if __name__ == "__main__":
+    run(globals())
