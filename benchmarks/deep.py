@@ -10,15 +10,19 @@ import numpy as np
 from harness import in_process, run, timed
 
 
-def bump(n, seed):
-    """Return inputs and a function that is flat but for one corner."""
-    X = np.random.default_rng(seed).random((n, 2))
-    U = 8 * X - 2
-    return X, 10 * U[:, 0] * np.exp(-(U**2).sum(axis=1))
+def bump(x1, x2):
+    """Flat but for one corner."""
+    return 10 * (8 * x1 - 2) * np.exp(-((8 * x1 - 2) ** 2) - (8 * x2 - 2) ** 2)
 
 
-def race(who):
-    (X, f), (new, truth) = bump(1000, 1001), bump(2000, 1002)
+def cliff(x1, x2):
+    """A step along a curve."""
+    return np.tanh(30 * (x2 - 0.5 - 0.2 * np.sin(5 * x1))) + 0.5 * x1
+
+
+def race(who, name):
+    X, new = np.split(np.random.default_rng(1001).random((3000, 2)), [1000])
+    f, truth = (globals()[name](*points.T) for points in (X, new))
     y = f + 0.1 * np.random.default_rng(1003).standard_normal(1000)
 
     def dgpsi(vecchia, rows=1000, iterations=100):
@@ -47,17 +51,17 @@ def race(who):
 
 
 def sweeps():
-    from theorykit.gp.deep.chain import Chain, DeepPrior, Layout
+    from theorykit.gp.deep.chain import DeepPrior, Layout
+    from theorykit.gp.deep.start import started
     from theorykit.gp.deep.structure import additive, linked
 
     rng, costs = np.random.default_rng(0), {}
     for n in (1000, 3000, 10_000, 30_000, 100_000):
         X = rng.uniform(-1, 1, (n, 5))
         y = np.sin(np.sin(3 * X).sum(axis=1)) + 0.5 * rng.standard_normal(n)
-        chain = Chain(
+        chain = started(
             Layout(linked(additive(list(range(5)))), 5, n, DeepPrior(1.5, 3.5)), X, y, rng
         )
-        chain.warm_up(20)
         seconds = timed(chain.step, 10)[0]
         costs[n] = f"{1e3 * seconds:.1f} ms, {1e9 * seconds / n / np.log2(n):.0f} ns per n log₂ n"
     return costs
@@ -65,11 +69,12 @@ def sweeps():
 
 def main():
     print("A sweep:", in_process(sweeps), flush=True)
-    for name in ("DeepVecchiaGP(random_state=0)", "WarpedGP(random_state=0)", "ExactGP()"):
-        print(name, in_process(race, f"tk.{name}"), flush=True)
-    sys.executable = os.environ.get("DGPSI_PYTHON", sys.executable)
-    for who in ("dgpsi, Vecchia", "dgpsi"):
-        print(who, in_process(race, who), flush=True)
+    own, other = sys.executable, os.environ.get("DGPSI_PYTHON", sys.executable)
+    ours = ("tk.DeepVecchiaGP(random_state=0)", "tk.WarpedGP(random_state=0)", "tk.ExactGP()")
+    for name in ("bump", "cliff"):
+        for who in (*ours, "dgpsi, Vecchia", "dgpsi"):
+            sys.executable = own if who in ours else other
+            print(name, who, in_process(race, who, name), flush=True)
 
 
 run(globals())

@@ -44,8 +44,8 @@ def main():
     for name in ("forest", "network"):
         for dask in (False, True):
             (one, slope), (two, same) = (in_process(study, name, k, dask) for k in (1, 2))
-            print(f"{name}, {'Dask' if dask else 'local'}: {one:.1f} s, {one / two:.2f}× on two;",
-                  "the same slope" if slope == same else "DIFFERENT SLOPES", flush=True)  # fmt: skip
+            assert slope == same
+            print(f"{name}, Dask {dask}: {one:.1f} s, {one / two:.2f}× on two", flush=True)
 
 
 if __name__ == "__main__":

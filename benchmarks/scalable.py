@@ -64,10 +64,8 @@ def main():
 
     def show(label, function, *arguments):
         seconds, mean = in_process(function, *arguments)
-        print(
-            f"{label}: {seconds:.3g} s, {np.sqrt(np.mean((mean - exact) ** 2)):.2g} from the exact mean",
-            flush=True,
-        )
+        error = np.sqrt(np.mean((mean - exact) ** 2))
+        print(f"{label}: {seconds:.3g} s, {error:.2g} from the exact mean", flush=True)
 
     for m in (200, 1000):
         show(f"VariationalGP, {m} points", ours, "VariationalGP", {"n_features": m}, True)

@@ -1,10 +1,6 @@
-"""Time and peak memory of default fits, and of the commands, cold (compiling) and warm."""
+"""Time and peak memory of default fits on large grids."""
 
 import resource
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
 
 import harness
 import numpy as np
@@ -23,13 +19,6 @@ def fit(name, shape):
     return seconds, gigabytes, np.mean((fitted - signal) ** 2)
 
 
-def command(line, folder, cache):
-    words = ["env", f"NUMBA_CACHE_DIR={cache}", sys.executable, "-m", "theorykit", *line.split()]
-    return harness.timed(
-        lambda: subprocess.run(words, cwd=folder, check=True, capture_output=True)
-    )[0]
-
-
 def main():
     for name, shape in [
         ("NormingGP", [1025]), ("NormingGP", [2**20 + 1]), ("NormingGP", [257] * 2),
@@ -38,14 +27,6 @@ def main():
     ]:  # fmt: skip
         seconds, gigabytes, risk = harness.in_process(fit, name, shape)
         print(f"{name:11}{shape!s:15}{seconds:7.2f} s {gigabytes:5.2f} GB  risk {risk:.2g}")
-    with tempfile.TemporaryDirectory() as folder:
-        rows = "".join(f"{2**k},{2 ** (-0.8 * k)}\n" for k in range(7, 15))
-        Path(folder, "errors.csv").write_text("n,error\n" + rows)
-        Path(folder, "study.toml").write_text('[truth]\nbeta = 1\n[estimator]\nname = "norming-gp"')
-        for line in ("--help", "slope errors.csv --predicted -0.8", "check study.toml", "verify"):
-            cache = tempfile.mkdtemp(dir=folder)
-            cold, warm = (command(line, folder, cache) for _ in range(2))
-            print(f"theorykit {line:35} cold {cold:5.1f} s, warm {warm:5.1f} s")
 
 
 if __name__ == "__main__":

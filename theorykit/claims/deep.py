@@ -28,7 +28,7 @@ def conjecture(seed: int, full: bool) -> Iterator[Check]:
     """Measure the whole posterior's rate on h(Σ gⱼ(xⱼ)), with the graph given."""
     for beta, dim in [(1, 5), (1.5, 5)] if full else [(1, 3)]:
         gp = DeepVecchiaGP(f"h({' + '.join(f'g(x{j + 1})' for j in range(dim))})")
-        sizes, replicates = (None, None) if full else ([2**k for k in range(8, 13)], 1)
+        sizes, replicates = (None, None) if full else ([2**k for k in range(9, 14)], 1)
         check = check_rate(
             _generalised_additive(beta, dim), gp, sizes, replicates, posterior=True, rng=seed,
             title=f"The conjecture: deep Vecchia GP, β = {beta}, d = {dim}",
@@ -43,7 +43,7 @@ def conjecture(seed: int, full: bool) -> Iterator[Check]:
 def gp_limit(seed: int, full: bool) -> Iterator[Check]:
     """Claim the compositional rate for a tuned plain GP, which theory says cannot have it."""
     for dim in (3, 5) if full else (3,):
-        limit, sizes = Fraction(dim + 2, 2 * dim + 2), [2**k for k in range(8, 14 if full else 13)]
+        limit, sizes = Fraction(dim + 2, 2 * dim + 2), [2**k for k in range(9, 14)]
         check = check_rate(
             _generalised_additive(1, dim), NNGP(), sizes, 2, rng=seed,
             title=f"A plain GP on a generalised additive truth, d = {dim}",
@@ -53,6 +53,9 @@ def gp_limit(seed: int, full: bool) -> Iterator[Check]:
             claim=f"{check.claim} By Giordano et al. (2022) this should be contradicted: at worst "
             f"over that class no Gaussian prior beats n^(−{limit}). An isotropic one has only "
             f"{Holder(1, dim).rate}.",
+            reason=check.reason + " It is slower even than the isotropic rate, "
+            "so these sizes do not yet resolve the truth."
+            * (check.interval[0] > Holder(1, dim).rate.exponent),
         )
 
 

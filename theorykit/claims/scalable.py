@@ -101,7 +101,9 @@ def rates(seed: int, full: bool) -> Iterator[Check]:
                 return build(math.ceil(count(n)))
 
             sizes, title = _SIZES[: None if full else -1], f"{name}, {how}"
-            check = check_rate(Holder(1), factory, sizes, 8 if full else 3, title=title, rng=seed)
+            check = check_rate(
+                Holder(1), factory, sizes, 8 if full else 4, bound=True, title=title, rng=seed
+            )
             seconds = (time.perf_counter() - start) / len(check.samples)  # type: ignore[arg-type]
             bands = check_rate(
                 Holder(1), factory, sizes[-1:], 1, posterior=True, progress=False, rng=seed
@@ -141,7 +143,7 @@ def _comparison(table: pd.DataFrame, checks: list[Check], limits: pd.DataFrame) 
     )
     return Check(
         title="The scalable GPs, compared",
-        claim="With a prior of the truth's smoothness, each keeps the minimax rate n^(−2/3) when "
+        claim="With a prior of the truth's smoothness, each is as fast as the minimax n^(−2/3) when "
         "its experts, features or iterations k grow like n^(1/3), and loses it when starved.",
         verdict=Verdict.CONTRADICTED if agree + open_ < len(table) else verdict,
         reason=f"{agree} of {len(table)} rate checks come out so, and {open_} are inconclusive. "

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
 
 from theorykit.core.arguments import Floats
 from theorykit.gp.deep import _moves
-from theorykit.gp.deep._moves import INPUTS, NEXT, OWN, SLOT, START, SUM
+from theorykit.gp.deep._moves import INPUTS, NEXT, SLOT, START, SUM
 from theorykit.gp.deep.basis import Basis, basis, levels
 from theorykit.gp.deep.structure import Sum
 
@@ -135,64 +134,18 @@ class Chain:
         self.scales[c] = scale
         return self._settle(c)
 
-    def step(self, heat: float = 1.0, functions: list[int] | None = None) -> None:
-        """Sweep once; during warm-up, over some functions only or with a weaker likelihood."""
-        prior, power = self.layout.prior, heat * self.temper
+    def step(self, functions: list[int] | None = None) -> None:
+        """Sweep once, by default over all the functions."""
+        prior, power = self.layout.prior, self.temper
         for c in functions or range(len(self.z)):
             squares = self.update(c, power / self.noise)
         shape = prior.noise_shape + power * len(self.y) / 2
         self.noise = (prior.noise_rate + power * squares / 2) / self.rng.gamma(shape)
 
-    def warm_up(self, sweeps: int) -> None:
-        """Start from plain functions, and cool the likelihood over the first half of the sweeps.
-
-        Meanwhile each inner sum is kept filling its range, which the data alone would see to only
-        slowly.
-        """
-        layout, wiring = self.layout, self.layout.wiring
-        alone = [(wiring[:, SUM] == column).sum() == 1 for column in wiring[:, SUM]]
-        for c, b in enumerate(layout.bases):
-            axes = np.linspace(-1, 1, b.side + 1)[np.indices((b.side + 1,) * b.dim)].reshape(
-                b.dim, -1
-            )
-            several = wiring[c, NEXT] >= 0 and layout.bases[wiring[c, NEXT]].dim > 1
-            if not layout.first[c]:
-                self.assign(c, axes.mean(axis=0) * (3 if wiring[c, NEXT] < 0 else 1))
-            elif several:  # the arguments of one function start as different inputs
-                self.assign(c, 0.8 * axes[wiring[c, SLOT] % b.dim] * (1 if alone[c] else 0.5))
-        warps = any(
-            b.dim > 1 for b, first in zip(layout.bases, layout.first, strict=True) if not first
-        )
-        early = np.flatnonzero(layout.first != warps).tolist()
-        start, cooling = min(1, 300 / len(self.y)), max(sweeps // 2, 1)
-        for k in range(sweeps):
-            self.step(start ** max(1 - k / cooling, 0), early if k < sweeps // 10 else None)
-            if k + 1 >= sweeps // 10 and k < cooling and (k + 1 - sweeps // 10) % 10 == 0:
-                self._fill_ranges()
-
-    def _fill_ranges(self) -> None:
-        """Stretch each inner sum over [−0.8, 0.8], and the function that it feeds to match."""
-        wiring = self.layout.wiring
-        for column in dict.fromkeys(wiring[wiring[:, NEXT] >= 0, SUM]):
-            low, high = np.quantile(self.state[:, column], [0.002, 0.998])
-            terms, factor = np.flatnonzero(wiring[:, SUM] == column), 1.6 / max(high - low, 0.05)
-            for c in terms:
-                level = self.state[:, wiring[c, OWN]].mean()
-                share = (self.state[:, column].mean() - (low + high) / 2) * (c == terms[0])
-                self.grids[c][:] = (self.grids[c] - level + share) * factor
-            for c in terms:
-                self.assign(int(c), self.grids[c].copy())
-                self.scales[c] *= factor
-            outer, slot = wiring[terms[0], [NEXT, SLOT]]
-            b = self.layout.bases[outer]
-            ticks = np.linspace(-1, 1, b.side + 1)
-            old = ticks / factor + (low + high) / 2
-            grid = self.grids[outer].reshape((b.side + 1,) * b.dim)
-            moved = make_interp_spline(ticks, grid, k=1, axis=slot)(old.clip(-1, 1))
-            self.assign(outer, moved.ravel())
-
-    def sample(self, sweeps: int, kept: int) -> Draws:
-        """Sweep, and keep about this many draws, evenly spaced."""
+    def sample(self, warm_up: int, sweeps: int, kept: int) -> Draws:
+        """Warm up, sweep, and keep about this many draws, evenly spaced."""
+        for _ in range(warm_up):
+            self.step()
         draws = []
         for k in range(sweeps):
             self.step()

@@ -1,9 +1,9 @@
 """Learn a composition graph, under a prior on its depth, width and active inputs.
 
 Finocchio and Schmidt-Hieber weight a graph by exp(−nε²), for the rate ε that it allows; here that
-is n^(t/(2ν + t)) for each function of t arguments, plus the cost of naming them. A chain that
-jumped between graphs would hardly mix, so this is a greedy search for the best one. Short chains
-score each candidate by its log prior plus WAIC, in place of the marginal likelihood.
+is n^(t/(4 + t)), as for β = 2, for each function of t arguments, plus the cost of naming them. A
+chain that jumped between graphs would hardly mix, so this is a greedy search for the best one.
+Short chains score each by its log prior plus its held-out log-likelihood, in place of the marginal.
 """
 
 import itertools
@@ -11,16 +11,17 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from theorykit.core.arguments import Floats
 from theorykit.core.threads import thread_map
 from theorykit.gp.deep import structure
 from theorykit.gp.deep._moves import OWN
-from theorykit.gp.deep.chain import Chain, DeepPrior, Layout
+from theorykit.gp.deep.chain import DeepPrior, Layout
+from theorykit.gp.deep.start import started
 from theorykit.gp.deep.structure import Sum, additive, inputs_of, linked
 
-_WARM_UP, _SWEEPS, _ROUNDS, _ROWS = 100, 40, 4, 8192
+_WARM_UP, _SWEEPS, _ROUNDS, _ROWS = 30, 40, 4, 8192
+_FOLDS, _HELD_OUT = 3, 1000  # folds are used until that many rows have been held out
 
 
 class Trial(NamedTuple):
@@ -28,14 +29,15 @@ class Trial(NamedTuple):
 
     score: float
     graph: Sum
+    prior: DeepPrior
     lean: Sum  # without the functions that do nothing
     residuals: Floats
 
 
-def log_prior(graph: Sum, n: int, dim: int, nu: float) -> float:
+def log_prior(graph: Sum, n: int, dim: int) -> float:
     """Return a graph's log prior, up to a constant."""
     sizes = map(len, structure.terms_of(graph))
-    return -sum(n ** (t / (2 * min(nu, 4) + t)) + t * math.log(dim) for t in sizes)
+    return -sum(n ** (t / (4 + t)) + t * math.log(dim) for t in sizes)
 
 
 def useful(layout: Layout, X: Floats, values: Floats) -> list[bool]:
@@ -47,18 +49,18 @@ def useful(layout: Layout, X: Floats, values: Floats) -> list[bool]:
 
 
 def _try(graph: Sum, X: Floats, y: Floats, prior: DeepPrior, seed: int) -> Trial:
-    chain = Chain(
-        layout := Layout(graph, X.shape[1], len(y), prior), X, y, np.random.default_rng(seed)
-    )
-    chain.warm_up(_WARM_UP)
-    values, _, noise = chain.sample(_SWEEPS, _SWEEPS)
-    errors = y - np.array([layout.state(X, v)[:, layout.dim] for v in values])
-    logs = -(errors**2 / noise[:, None] + np.log(noise)[:, None]) / 2
-    waic = (logsumexp(logs, axis=0) - logs.var(axis=0, ddof=1)).sum()
-    lean = structure.pruned(graph, iter(useful(layout, X, values)))
-    return Trial(
-        waic + log_prior(graph, len(y), layout.dim, prior.nu), graph, lean, errors.mean(axis=0)
-    )
+    (n, dim), errors, keep = X.shape, [], []
+    layout = Layout(graph, dim, n, prior)
+    for fold in range(min(math.ceil(_FOLDS * _HELD_OUT / n), _FOLDS, n)):
+        out = np.arange(n) % _FOLDS == fold
+        chain = started(layout, X[~out], y[~out], np.random.default_rng([seed, fold]))
+        values = chain.sample(_WARM_UP, _SWEEPS, _SWEEPS).values
+        residuals = y - np.mean([layout.state(X, v)[:, dim] for v in values], axis=0)
+        errors += residuals[out].tolist()
+        keep.append(useful(layout, X, values))
+    fit = -len(errors) / 2 * math.log(np.mean(np.square(errors)) + 1e-12)
+    lean = structure.pruned(graph, iter(np.mean(keep, axis=0) >= 0.5))
+    return Trial(fit + log_prior(graph, n, dim), graph, prior, lean, residuals)
 
 
 def _interacting_pair(X: Floats, residuals: Floats) -> tuple[int, ...]:
@@ -95,14 +97,21 @@ def _neighbours(best: Trial, X: Floats) -> list[Sum]:
     return moves
 
 
-def search(X: Floats, y: Floats, prior: DeepPrior, seed: int) -> list[Trial]:
-    """Return every graph that was tried, the best first."""
+def search(X: Floats, y: Floats, priors: list[DeepPrior], seed: int) -> Trial:
+    """Find the best graph under the first prior; then try the best few under the others."""
     rows = np.random.default_rng(seed).permutation(len(y))[:_ROWS]
     X, y, everything = X[rows], y[rows], additive(list(range(X.shape[1])))
-    trials: dict[Sum, Trial] = {}
-    wanted = [everything, linked(everything)]
-    for _ in range(_ROUNDS + 1):
-        new = [graph for graph in dict.fromkeys(wanted) if graph not in trials]
-        trials |= dict(zip(new, thread_map(lambda g: _try(g, X, y, prior, seed), new), strict=True))
-        wanted = _neighbours(max(trials.values(), key=lambda trial: trial.score), X)
-    return sorted(trials.values(), key=lambda trial: -trial.score)
+    if len(y) < 2 * _FOLDS:
+        return Trial(0, everything, priors[0], everything, y)
+    trials: dict[tuple[Sum, DeepPrior], Trial] = {}
+
+    def ranked(graphs: list[Sum], priors: list[DeepPrior]) -> list[Trial]:
+        new = [key for key in dict.fromkeys(itertools.product(graphs, priors)) if key not in trials]
+        done = thread_map(lambda key: _try(key[0], X, y, key[1], seed), new)
+        trials.update(zip(new, done, strict=True))
+        return sorted(trials.values(), key=lambda trial: -trial.score)
+
+    best = ranked([everything, linked(everything)], priors[:1])
+    for _ in range(_ROUNDS):
+        best = ranked(_neighbours(best[0], X), priors[:1])
+    return ranked([trial.graph for trial in best[:2]], priors[1:])[0]

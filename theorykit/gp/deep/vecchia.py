@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ from theorykit.fields.kernels import SquaredExponential
 from theorykit.fields.matern import Matern
 from theorykit.gp.deep import selection, structure
 from theorykit.gp.deep.base import KEPT, DeepGP, Run
-from theorykit.gp.deep.chain import Chain, DeepPrior, Draws, Layout
+from theorykit.gp.deep.chain import DeepPrior, Draws, Layout
+from theorykit.gp.deep.start import started
 
 MAX_INPUTS = 100  # when the graph is not given
 
@@ -44,14 +46,15 @@ class DeepVecchiaGP(DeepGP):
         up to three arguments. By default it is learned.
     kernel
         A `Matern` or `SquaredExponential` for every function, with its length scale as a share of
-        the arguments' range. By default ν = 1.5 and a quarter, which adapts up to β = 2.
+        the arguments' range. By default a quarter and ν = 1.5, which adapts up to β = 2; the search
+        for a graph tries ν = 2.5 too.
     horseshoe
         Whether each function of inputs alone has a horseshoe prior on its scale, which switches off
         those that do nothing. With no graph, that replaces the search, on h(Σ gⱼ(xⱼ)).
     temper
         The power of the likelihood, at most 1.
     n_chains, n_sweeps
-        A third of each chain's sweeps are warm-up.
+        A fifth of each chain's sweeps are warm-up.
     random_state
         Seed of the search and the chains.
 
@@ -73,7 +76,7 @@ class DeepVecchiaGP(DeepGP):
 
     def __init__(
         self, graph: str | None = None, kernel: Matern | SquaredExponential | None = None, *,
-        horseshoe: bool = False, temper: float = 1.0, n_chains: int = 2, n_sweeps: int = 600,
+        horseshoe: bool = False, temper: float = 1.0, n_chains: int = 2, n_sweeps: int = 500,
         random_state: Any = None,
     ) -> None:  # fmt: skip
         self.graph = graph
@@ -123,19 +126,22 @@ class DeepVecchiaGP(DeepGP):
         elif self.horseshoe:
             graph = structure.linked(structure.additive(list(range(dim))))
         else:
-            graph = selection.search(X, y, prior, seed)[0].graph
-        layout, warm_up = Layout(graph, dim, n, prior), int(self.n_sweeps) // 3
+            smoother = replace(prior, nu=2.5, tau=prior.tau * math.sqrt(2.5 / 1.5))
+            best = selection.search(X, y, [prior] if self.kernel else [prior, smoother], seed)
+            graph, prior = best.graph, best.prior
+        layout, warm_up = Layout(graph, dim, n, prior), int(self.n_sweeps) // 5
 
         def run(k: int) -> _Run:
-            chain = Chain(layout, X, y, np.random.default_rng([seed, k]), self.temper)
-            chain.warm_up(warm_up)
-            return _Run(layout, chain.sample(int(self.n_sweeps) - warm_up, KEPT), 2 * abs(y).max())
+            chain = started(layout, X, y, np.random.default_rng([seed, k]), self.temper)
+            return _Run(
+                layout, chain.sample(warm_up, int(self.n_sweeps) - warm_up, KEPT), 2 * abs(y).max()
+            )
 
         runs = list(thread_map(run, range(int(self.n_chains))))
         useful = np.any([selection.useful(layout, X, run.draws.values) for run in runs], axis=0)
         active = structure.inputs_of(structure.pruned(graph, iter(useful)))
         return list(runs), {
-            "graph": structure.show(graph), "active": " ".join(f"x{j + 1}" for j in active)
+            "graph": structure.show(graph), "nu": prior.nu, "active": " ".join(f"x{j + 1}" for j in active)
         }  # fmt: skip
 
     @property
