@@ -72,7 +72,7 @@ def main():
     own, other = sys.executable, os.environ.get("DGPSI_PYTHON", sys.executable)
     ours = ("tk.DeepVecchiaGP(random_state=0)", "tk.WarpedGP(random_state=0)", "tk.ExactGP()")
     for name in ("bump", "cliff"):
-        for who in (*ours, "dgpsi, Vecchia", "dgpsi"):
+        for who in (*ours, "dgpsi, Vecchia"):
             sys.executable = own if who in ours else other
             print(name, who, in_process(race, who, name), flush=True)
 

@@ -1,22 +1,56 @@
 import re
+import shlex
+import subprocess
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbformat
 import pytest
+from distributed import LocalCluster
 from nbclient import NotebookClient
 
+import theorykit as tk
+from theorykit.cli.main import main
+from theorykit.studies.study_file import read_study
+
 ROOT = Path(__file__).parents[1]
-EXAMPLES = {
-    page.name: code
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if (code := re.findall(r"(?s)```python\n(.*?)```", page.read_text(encoding="utf-8")))
-}
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("page", EXAMPLES)
+class Queue(LocalCluster):
+    """Stands in for SLURM, with one worker on this machine."""
+
+    def __init__(self, cores, processes, memory, walltime):
+        local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+        super().__init__(n_workers=1, processes=False, **local)
+
+    def scale(self, jobs):
+        pass
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_examples_run(page, tmp_path, monkeypatch):
+    """Python runs, study files are read, and commands end in a verdict."""
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(EXAMPLES[page]), {})
+    monkeypatch.setitem(sys.modules, "dask_jobqueue", SimpleNamespace(SLURMCluster=Queue))
+    text, scope = page.read_text(encoding="utf-8"), {}
+    for kind, code in re.findall(r"(?s)```(\w+)\n(.*?)```", text):
+        named = re.match(r"# (\S+\.\w+)\n", code)
+        (file := Path(named[1] if named else "example")).write_text(code, encoding="utf-8")
+        if kind == "python":
+            exec(code, scope)
+        elif kind == "toml":
+            read_study(file)
+        elif kind == "sh" and code.startswith("theorykit"):
+            assert main(shlex.split(code)[1:]) in (0, 1, 3)
+        elif kind == "sh" and code.startswith("pytest"):
+            subprocess.run([sys.executable, "-m", *shlex.split(code)], check=True)
+    if page.stem == "tutorial":
+        verdicts = [check.verdict for check in tk.load("knn-store/latest.json")]
+        assert verdicts == re.findall(r"\| `(\w+)` \|", text)
+    for link in re.findall(r"\]\(([^)#]+)", text):
+        assert (page.parent / link).exists(), link
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)

@@ -143,8 +143,8 @@ def _comparison(table: pd.DataFrame, checks: list[Check], limits: pd.DataFrame) 
     )
     return Check(
         title="The scalable GPs, compared",
-        claim="With a prior of the truth's smoothness, each is as fast as the minimax n^(−2/3) when "
-        "its experts, features or iterations k grow like n^(1/3), and loses it when starved.",
+        claim="With a prior of the truth's smoothness, each is as fast as the minimax n^(−2/3) "
+        "when its experts, features or iterations k grow like n^(1/3), and loses it when starved.",
         verdict=Verdict.CONTRADICTED if agree + open_ < len(table) else verdict,
         reason=f"{agree} of {len(table)} rate checks come out so, and {open_} are inconclusive. "
         "The tuning knows β, so the starved runs are what shows that the test can fail.",

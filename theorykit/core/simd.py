@@ -94,6 +94,16 @@ def _filled(_: Any, value: Any) -> Any:
     return _VECTOR(value), lambda c, b, s, args: _widen(c, b, args[0], value)
 
 
+def _widened(_: Any, pointer: Any) -> Any:
+    """Load eight single-precision numbers."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start = builder.bitcast(args[0], ir.VectorType(ir.FloatType(), LANES).as_pointer())
+        return builder.fpext(builder.load(start, align=4), _DOUBLES)
+
+    return _VECTOR(pointer), emit
+
+
 def _sqrt(_: Any, value: Any) -> Any:
     return _VECTOR(value), lambda c, b, s, args: _call(b, "sqrt", *args)
 
@@ -150,6 +160,7 @@ def _lookup(_: Any, table: Any, u: Any) -> Any:
 
 vectors: Callable[[Pointer], Pointer] = intrinsic(_vectors)
 filled: Callable[[float], Vector] = intrinsic(_filled)
+widened: Callable[[Pointer], Vector] = intrinsic(_widened)
 sqrt: Callable[[Vector], Vector] = intrinsic(_sqrt)
 lane: Callable[[Vector, int], float] = intrinsic(_lane)
 lookup: Callable[[Pointer, Vector], tuple[Vector, Vector]] = intrinsic(_lookup)

@@ -19,12 +19,14 @@ from theorykit.evidence.figure import Panel, Trace
 from theorykit.fields.matern import Matern
 from theorykit.gp.nngp import NNGP
 from theorykit.gp.norming import NormingGP
+from theorykit.gp.vecchia import neighbours
 from theorykit.spatial.folds import SpatialFolds, matching_block
 from theorykit.spatial.regressor import SpatialRegressor
 
 MODELS = ("nngp", "norming", "network")
 Z95 = 1.959964
 _BAND = 0.93, 0.97
+_REGIONS = 32
 _PLENTY = 20_000  # held-out rows, which are enough to choose on
 
 
@@ -112,6 +114,7 @@ def fit_spatial(
     gp: Any = NNGP(kernel, n_neighbors=n_neighbors)
     if model == "norming":
         gp = NormingGP(kernel, n_parents=n_neighbors)
+    gp.set_params(tol=0.5)  # what is left to gain then is far below the error of the folds
     gp.set_params(site_columns=list(columns), mean=mean or "constant", per_axis=bool(per_axis))
     options: dict[str, dict[str, Any]] = {
         "parents that surround": {"surround": True} if block and model != "norming" else {},
@@ -142,7 +145,7 @@ def fit_spatial(
         moments = np.fmax(moments, _held_out(gp, X, y, splits[len(few) :]))
     rows.append({"model": "chosen, on all folds", **_scores(y, *moments), "kept": ""})
 
-    gp.fit(X, y)
+    gp.set_params(**{"field__tol" if model == "network" else "tol": None}).fit(X, y)
     axes, predictions = [names[h] for h in columns], None
     panels = [*_pictures(axes, sites, {target: y, "held-out error": y - moments[0]})]
     if wanted is not None:
@@ -220,14 +223,11 @@ def _conclude(
 ) -> Check:  # fmt: skip
     """Judge the coverage. Its error is the larger of the binomial one and that between regions."""
     share, n, final = float(covered.mean()), len(covered), table.iloc[-1]
-    error, regions = (
-        math.sqrt(max(share * (1 - share), 0.0475) / n),
-        min(len(np.unique(points, axis=0)), 20),
-    )
-    if regions > 1:
-        parts = [covered[test] for _, test in SpatialFolds(regions).split(points)]
-        error = max(error, math.hypot(*(part.sum() - share * len(part) for part in parts)) / n)
-    width = float(stdtrit(max(regions - 1, 1), 0.975)) * error
+    leaves = neighbours.leaves(neighbours.plant(points))
+    region = leaves * _REGIONS // max(leaves.max() + 1, _REGIONS)
+    between = np.linalg.norm(np.bincount(region, covered - share)) / n
+    binomial = math.sqrt(max(share * (1 - share), 0.95 * 0.05) / n)
+    width = float(stdtrit(_REGIONS - 1, 0.975) * max(binomial, float(between)))
     low, high = max(share - width, 0), min(share + width, 1)
     verdict, where = Verdict.INCONCLUSIVE, "crosses an edge of"
     if _BAND[0] <= low and high <= _BAND[1]:

@@ -45,7 +45,7 @@ class DeepGP(Estimator, ABC):
     Attributes
     ----------
     posterior_
-        Draws by name, of shape (chains, draws, …), for ``arviz.from_dict({"posterior": …})``.
+        Draws by name, of shape (chains, draws, …), as ArviZ reads them.
         ``f`` is the function at 16 of the rows.
     diagnostics_
         Holds ``r_hat`` and ``ess``, the worst over ``f`` and the noise, and ``mixed``: whether that

@@ -1,4 +1,4 @@
-"""Whether chains have mixed: rank-normalised split R-hat and bulk ESS (Vehtari et al. 2021)."""
+"""Whether chains have mixed: rank-normalised split R-hat and bulk ESS, as in ArviZ."""
 
 import numpy as np
 from scipy.special import ndtri

@@ -1,6 +1,6 @@
 """Learn a composition graph, under a prior on its depth, width and active inputs.
 
-Finocchio and Schmidt-Hieber weight a graph by exp(−nε²), for the rate ε that it allows; here that
+The prior weights a graph by exp(−nε²), for the rate ε that it allows. Its negative logarithm
 is n^(t/(4 + t)), as for β = 2, for each function of t arguments, plus the cost of naming them. A
 chain that jumped between graphs would hardly mix, so this is a greedy search for the best one.
 Short chains score each by its log prior plus its held-out log-likelihood, in place of the marginal.
@@ -20,7 +20,7 @@ from theorykit.gp.deep.chain import DeepPrior, Layout
 from theorykit.gp.deep.start import started
 from theorykit.gp.deep.structure import Sum, additive, inputs_of, linked
 
-_WARM_UP, _SWEEPS, _ROUNDS, _ROWS = 30, 40, 4, 8192
+_WARM_UP, _SWEEPS, _ROUNDS, _ROWS = 15, 30, 4, 8192
 _FOLDS, _HELD_OUT = 3, 1000  # folds are used until that many rows have been held out
 
 

@@ -47,7 +47,7 @@ class DeepVecchiaGP(DeepGP):
     kernel
         A `Matern` or `SquaredExponential` for every function, with its length scale as a share of
         the arguments' range. By default a quarter and ν = 1.5, which adapts up to β = 2; the search
-        for a graph tries ν = 2.5 too.
+        for a graph tries the squared exponential too.
     horseshoe
         Whether each function of inputs alone has a horseshoe prior on its scale, which switches off
         those that do nothing. With no graph, that replaces the search, on h(Σ gⱼ(xⱼ)).
@@ -126,7 +126,7 @@ class DeepVecchiaGP(DeepGP):
         elif self.horseshoe:
             graph = structure.linked(structure.additive(list(range(dim))))
         else:
-            smoother = replace(prior, nu=2.5, tau=prior.tau * math.sqrt(2.5 / 1.5))
+            smoother = replace(prior, nu=math.inf, tau=prior.tau / math.sqrt(3))
             best = selection.search(X, y, [prior] if self.kernel else [prior, smoother], seed)
             graph, prior = best.graph, best.prior
         layout, warm_up = Layout(graph, dim, n, prior), int(self.n_sweeps) // 5
@@ -141,8 +141,10 @@ class DeepVecchiaGP(DeepGP):
         useful = np.any([selection.useful(layout, X, run.draws.values) for run in runs], axis=0)
         active = structure.inputs_of(structure.pruned(graph, iter(useful)))
         return list(runs), {
-            "graph": structure.show(graph), "nu": prior.nu, "active": " ".join(f"x{j + 1}" for j in active)
-        }  # fmt: skip
+            "graph": structure.show(graph),
+            "kernel": "squared exponential" if prior.nu == math.inf else f"Matérn {prior.nu:g}",
+            "active": " ".join(f"x{j + 1}" for j in active),
+        }
 
     @property
     def graph_(self) -> Any:

@@ -1,4 +1,4 @@
-"""The two-layer deep GP of Sauer, Cooper and Gramacy (2023), with nearest-neighbour layers."""
+"""The two-layer deep GP that the slides credit to Sauer et al., with nearest-neighbour layers."""
 
 import math
 from collections.abc import Iterator

@@ -137,7 +137,7 @@ class ProductOfExperts(_Experts):
         By default one for each 500 sites.
     rescale
         Whether each of k experts takes k times the prior covariance. Without that the prior counts
-        k times over, and the rate is lost (Szabó and van Zanten 2019).
+        k times over, and the rate is lost.
     random_state
         Seed of the split.
 

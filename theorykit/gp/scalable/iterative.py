@@ -1,4 +1,4 @@
-"""Computation-aware Gaussian processes (Wenger et al. 2022; Stankewitz and Szabó 2024).
+"""Computation-aware Gaussian processes: conjugate gradients and Lanczos.
 
 After the products K·S the posterior is exactly that given S′y. Its variance therefore holds
 whatever the iterations have not yet learned.
@@ -24,6 +24,7 @@ from theorykit.gp.vecchia.response import ResponseModel
 MAX_SITES = 200_000
 MAX_ITERATIONS = 5000
 _USUAL_MOST = 1000
+_MOST_KEPT = 22_000  # sites whose correlations fit in a gigabyte
 _PARTS = 8  # of a product, whatever the number of cores, so that its sums keep their order
 
 
@@ -47,18 +48,24 @@ class KrylovModel(Model):
         self, shape: Shape, H: Floats, y: Floats, most: int, rtol: float
     ) -> tuple[Floats, bool]:
         """Return S, from the columns of H and then conjugate gradients on y; and if it finished."""
-        n, rng, product = len(y), np.random.default_rng(0), self._product(shape)
+        n, rng, product = len(y), np.random.default_rng(0), self._product(shape, rough=rtol >= 1e-4)
         most = min(most + H.shape[1], n)
         S, KS = np.empty((2, most, n))
-        residual, start = y.copy(), float(np.linalg.norm(y))
+        R, T, start = (
+            np.column_stack([H, y]),
+            np.empty((most, H.shape[1] + 1)),
+            float(np.linalg.norm(y)),
+        )
         for k in range(most):
+            # Chase the residual from the trend as now estimated, so that both converge.
+            residual = R[:, -1] - R[:, :-1] @ np.linalg.lstsq(T[:k, :-1], T[:k, -1])[0]
             left = float(np.linalg.norm(residual))
             if k < H.shape[1]:
                 s = H[:, k].copy()
             elif left < rtol * start:
                 return S[:k], True
             else:  # once y has no more to give, go on at random
-                s = residual.copy() if left > 1e-13 * start else rng.standard_normal(n)
+                s = residual if left > 1e-13 * start else rng.standard_normal(n)
             while True:
                 size = np.linalg.norm(s)
                 for _ in range(2):
@@ -68,22 +75,32 @@ class KrylovModel(Model):
                 s = rng.standard_normal(n)
             pushed = product(s)
             S[k], KS[k] = np.array([s, pushed]) / np.sqrt(s @ pushed)
-            residual -= (S[k] @ residual) * KS[k]
+            T[k] = S[k] @ R
+            R -= np.outer(KS[k], T[k])
         return S, most == n
 
-    def _product(self, shape: Shape) -> Callable[[Floats], Floats]:
-        """Return the function s ↦ Ks."""
+    def _product(self, shape: Shape, rough: bool) -> Callable[[Floats], Floats]:
+        """Return the function s ↦ Ks; if ``rough``, perhaps to single precision only."""
         (n, dim), table = self.sites.shape, matern_table(shape.nu)
         laid = in_lanes((self.sites - self.sites[0]) * shape.tau)
 
+        # Reading the triangle in single precision is much quicker than computing it. That
+        # moves eigenvalues by under 10⁻⁵, so it needs a nugget well above that.
+        keep = bool(rough and 2000 < n <= _MOST_KEPT and shape.g > 1e-3 * self.counts.max())
+        rows = len(laid) // dim
+        kept, known = np.empty(keep * rows * (rows + 8) // 2, np.float32), False
+
         def product(s: Floats) -> Floats:
+            nonlocal known
             x = in_lanes(s[:, None])
 
             def part(first: int) -> Floats:
-                accumulate(laid, dim, table, x, first, _PARTS, out := aligned_zeros(len(x)))
+                out = aligned_zeros(len(x))
+                accumulate(laid, dim, table, x, first, _PARTS, kept, known, out)
                 return out[:n]
 
-            parts = thread_map(part, range(_PARTS), worthwhile=n > 2000)
+            parts = list(thread_map(part, range(_PARTS), worthwhile=n > 2000))
+            known = keep
             return np.asarray(sum(parts, shape.g / self.counts * s))
 
         return product

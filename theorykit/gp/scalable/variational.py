@@ -123,7 +123,7 @@ class VariationalGP(GaussianProcess):
     Parameters
     ----------
     n_features
-        By default 4√n. The rate needs about n^(d/(2β + d)) (Nieman et al. 2022).
+        By default 4√n. The rate needs about n^(d/(2β + d)).
     features
         ``"points"``: its values at the first sites in maximin order. ``"spectral"``: the leading
         eigenvectors of the covariance matrix, found through four times as many such points.

@@ -69,7 +69,7 @@ class LatentModel(Model):
         return self.elimination.means(prior, P[order], (Z * P[:, None])[order])[position]
 
     def score(self, shape: Shape, slots: int, Z: Floats, mix: Callable[[Floats], Floats]) -> Score:
-        """See `Model.score`. The information is the average one (Gilmour et al. 1995)."""
+        """See `Model.score`. The information is the average of observed and expected."""
         laws, parents, g_slot = self.laws(shape, slots), self.graph.parents, len(shape.tau)
         prior, P = self._system(shape, laws)
         (contrasts, v), order, position = prior, self.elimination.order, self.elimination.position

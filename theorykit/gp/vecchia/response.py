@@ -74,7 +74,7 @@ class ResponseModel(Model):
         return float(logdet), products
 
     def score(self, shape: Shape, slots: int, Z: Floats, mix: Callable[[Floats], Floats]) -> Score:
-        """See `Model.score`. The information is Fisher's, family by family (Guinness 2021)."""
+        """See `Model.score`. The information is Fisher's, family by family."""
 
         def terms(laws: Conditionals, errors: Floats) -> Iterator[Floats]:
             e, growth = errors[:, 0], laws.variances[:, 1:] / laws.variances[:, :1]
