@@ -137,10 +137,8 @@ def write_inputs(folder):
     import theorykit as tk
 
     for name, n, checks in (("small", 400, 1), ("large", 50_000, 50)):
-        (a, b, noise), sizes = (
-            np.random.default_rng(0).random((3, n)),
-            np.resize(2 ** np.arange(4, 12), n),
-        )
+        (a, b, noise) = np.random.default_rng(0).random((3, n))
+        sizes = np.resize(2 ** np.arange(4, 12), n)
         columns = np.column_stack([sizes, noise / sizes, a, b, np.sin(9 * a) + noise])
         np.savetxt(folder / f"{name}.csv", columns, "%.7g", ",", header="n,y,a,b,z", comments="")
         tk.export([tk.check_slope(sizes, noise / sizes, -1)] * checks, folder / f"{name}.json")

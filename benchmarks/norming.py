@@ -14,10 +14,8 @@ ACCURACY = 1e-6
 
 def grid_search(nodes, degree, count):
     axes = [np.linspace(0, 1, count)] * nodes.shape[1]
-    points, V = (
-        np.stack(np.meshgrid(*axes), -1).reshape(-1, len(axes)),
-        tk.vandermonde(nodes, degree),
-    )
+    points = np.stack(np.meshgrid(*axes), -1).reshape(-1, len(axes))
+    V = tk.vandermonde(nodes, degree)
     if len(V) == len(V.T):
         inverse, blocks = np.linalg.inv(V), np.array_split(points, len(points) // 4096 + 1)
         return max(np.abs(tk.vandermonde(x, degree) @ inverse).sum(axis=1).max() for x in blocks)

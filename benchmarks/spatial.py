@@ -97,11 +97,9 @@ def housing(who):
 
     frame, X = read(DATA / "california_housing.csv")
     S, y = frame[SITES].to_numpy(), frame[TARGET].to_numpy() / 1e5
-    Z, H, moments = (
-        np.column_stack([S, X]),
-        np.column_stack([np.ones(len(y)), X]),
-        np.zeros((2, len(y))),
-    )
+    Z = np.column_stack([S, X])
+    H = np.column_stack([np.ones(len(y)), X])
+    moments = np.zeros((2, len(y)))
 
     def predict(a, b):
         if who == "GPBoost":

@@ -312,10 +312,8 @@ def test_the_catalogue(name, verdicts):
 
 @pytest.mark.parametrize("n", [64, 65])
 def test_exact_smoother_risk_against_dense(n):
-    signal, K = (
-        tk.Holder(1).sample(0)(np.linspace(0, 1, n)),
-        tk.Cauchy(0.6)(np.abs(np.arange(n) - np.c_[:n])),
-    )
+    signal = tk.Holder(1).sample(0)(np.linspace(0, 1, n))
+    K = tk.Cauchy(0.6)(np.abs(np.arange(n) - np.c_[:n]))
     modes, bias, variance = best_projection(signal, K[0], 0.5)
     waves = np.exp(2j * np.pi * np.outer(np.arange(n), np.arange(modes) - modes // 2) / n)
     S = (waves @ waves.conj().T).real / n

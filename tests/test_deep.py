@@ -40,10 +40,8 @@ def deep_experiment(graph, nu=1.5):
 
     def experiment(rng):
         chain = Chain(layout, rng.uniform(-1, 1, (12, 3)), np.zeros(12), rng)
-        chain.scales, chain.noise = (
-            layout.scales * abs(rng.standard_cauchy(len(chain.z))),
-            0.2 / rng.gamma(5),
-        )
+        chain.scales = layout.scales * abs(rng.standard_cauchy(len(chain.z)))
+        chain.noise = 0.2 / rng.gamma(5)
         for c, z in enumerate(chain.z):
             z[:] = chain.scales[c] * rng.standard_normal(len(z))
             chain._settle(c)
@@ -111,11 +109,9 @@ def test_each_direction_is_its_patch_of_the_norming_process(dim, nu, pick):
     b = basis(dim, 5 - dim, nu, 2.0)
     d, z, values = pick % len(b.boxes), np.zeros(len(b.order)), np.empty(len(b.order))
     z[b.touched[b.starts[d] : b.starts[d + 1]]] = b.changes[b.starts[d] : b.starts[d + 1]]
-    _moves.synthesise(b, z, 0, values)
-    expected, (first, size) = (
-        np.zeros((1,) * (3 - dim) + (b.side + 1,) * dim),
-        b.boxes[d].reshape(2, 3),
-    )
+    _moves.synthesise(b.order, b.parents, b.weights, b.roots, z, values)
+    expected = np.zeros((1,) * (3 - dim) + (b.side + 1,) * dim)
+    (first, size) = b.boxes[d].reshape(2, 3)
     patch = b.patches[b.patch_starts[d] : b.patch_starts[d + 1]].reshape(size)
     expected[tuple(map(slice, first, first + size))] = patch
     np.testing.assert_allclose(values, expected.ravel(), atol=1e-9)
@@ -133,10 +129,8 @@ def test_one_layer_against_the_dense_posterior():
         )
         chain._settle(0)
         draws.append(chain.output.copy())
-    ticks, dag = (
-        np.linspace(-1, 1, b.side + 1),
-        tk.NormingDAG(tk.Grid([b.side + 1] * 2, 2).points, 1.5),
-    )
+    ticks = np.linspace(-1, 1, b.side + 1)
+    dag = tk.NormingDAG(tk.Grid([b.side + 1] * 2, 2).points, 1.5)
     A = RegularGridInterpolator(
         (ticks, ticks), np.eye(len(b.order)).reshape(b.side + 1, b.side + 1, -1)
     )(X)[:, b.order]
@@ -157,10 +151,8 @@ def test_diagnostics_against_arviz(rho, shift):
 
 def two_of_ten(seed, n=1000):
     rng = np.random.default_rng(seed)
-    X, f = (
-        rng.random((n, 10)),
-        tk.CompositionalClass([1.5, math.inf, 2], [1, 2, 1], dim=2).sample(seed),
-    )
+    X = rng.random((n, 10))
+    f = tk.CompositionalClass([1.5, math.inf, 2], [1, 2, 1], dim=2).sample(seed)
     return X, f(X[:, [2, 7]]) + 0.5 * rng.standard_normal(n)
 
 
@@ -170,10 +162,8 @@ def test_two_active_inputs_of_ten(options):
     gp = tk.DeepVecchiaGP(n_sweeps=300, random_state=0, **options).fit(X, y)
     assert gp.active_ == [2, 7]
     assert float(arviz.rhat(gp.posterior_["noise_variance"])) <= gp.diagnostics_["r_hat"] + 1e-9
-    draws, (mean, sd) = (
-        gp.sample_posterior(X[:5], gp.posterior_["noise_variance"].size),
-        gp.predict(X[:5], True),
-    )
+    draws = gp.sample_posterior(X[:5], gp.posterior_["noise_variance"].size)
+    (mean, sd) = gp.predict(X[:5], True)
     np.testing.assert_allclose([draws.mean(axis=0), draws.std(axis=0)], [mean, sd])
 
 
@@ -234,10 +224,8 @@ def test_the_conjectured_rate(beta):
 @pytest.mark.parametrize("beta", [1, 1.5])
 @pytest.mark.parametrize("seed", [1001, 1002, 1003])
 def test_a_learned_graph_halves_a_plain_gps_risk(beta, seed):
-    f, rng = (
-        tk.CompositionalClass([beta, math.inf, 2], [1, 5, 1], dim=5).sample(seed),
-        np.random.default_rng(seed),
-    )
+    f = tk.CompositionalClass([beta, math.inf, 2], [1, 5, 1], dim=5).sample(seed)
+    rng = np.random.default_rng(seed)
     y = f(X := rng.random((4096, 5))) + 0.5 * rng.standard_normal(4096)
     models = deep, *_ = (
         tk.DeepVecchiaGP(random_state=0),

@@ -19,11 +19,9 @@ VALUES = json.loads(Path(__file__).with_name("values").joinpath("approximation.j
 
 @st.composite
 def node_sets(draw):
-    dim, degree, extra = (
-        draw(st.integers(1, 2)),
-        draw(st.integers(1, 3)),
-        draw(st.sampled_from([0, 0, 1, 6])),
-    )
+    dim = draw(st.integers(1, 2))
+    degree = draw(st.integers(1, 3))
+    extra = draw(st.sampled_from([0, 0, 1, 6]))
     rng = np.random.default_rng(draw(st.integers(0, 999)))
     return rng.random((math.comb(degree + dim, dim) + extra, dim)), degree, rng
 
@@ -45,10 +43,8 @@ def test_the_bounds_are_attained_and_never_beaten(case):
     )
     assert found.polynomial([found.point])[0] == pytest.approx(found.lower)
     X = rng.uniform(-0.1, 1.1, (500, nodes.shape[1])).clip(0, 1)
-    rivals, at = (
-        np.linalg.lstsq(V, rng.choice([-1, 1], (len(V), 300)))[0],
-        tk.vandermonde(X, degree),
-    )
+    rivals = np.linalg.lstsq(V, rng.choice([-1, 1], (len(V), 300)))[0]
+    at = tk.vandermonde(X, degree)
     assert (np.abs(at @ rivals).max(axis=0) <= found.upper * np.abs(V @ rivals).max(axis=0)).all()
     programmes = [
         linprog(-v, np.vstack([V, -V]), np.ones(2 * len(V)), bounds=(None, None)) for v in at[:3]
@@ -222,10 +218,8 @@ def test_flat_limit_slopes(nu, observed, dim):
 @pytest.mark.parametrize("dim", [1, 2])
 def test_kriging_at_spacing_1e_8(dim):
     nodes, x = 1e-8 * multi_indices(3, dim), 1e-8 * np.array([0.3, 0.6][:dim])
-    law, (weights, variance) = (
-        tk.kriging_weights(tk.Matern.from_tau(3.5, 1), nodes, x),
-        oracles.kriging(3.5, 1, nodes, x),
-    )
+    law = tk.kriging_weights(tk.Matern.from_tau(3.5, 1), nodes, x)
+    (weights, variance) = oracles.kriging(3.5, 1, nodes, x)
     print(np.abs(law.weights / weights - 1).max(), law.variance / variance - 1)
     np.testing.assert_allclose([*law.weights, law.variance], [*weights, variance], rtol=1e-10)
 

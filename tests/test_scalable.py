@@ -100,10 +100,8 @@ def test_conjugate_gradients_against_scipy_and_the_variance_shrinks_to_the_exact
 @pytest.mark.parametrize("rtol", [1e-4, 1e-8])  # with the matrix kept, and without
 def test_many_sites_give_the_exact_mean(rtol):
     X, y, new = data(2101)
-    gp, exact = (
-        tk.IterativeGP(KERNEL, 0.1, tune=False, rtol=rtol),
-        tk.ExactGP(KERNEL, 0.1, tune=False),
-    )
+    gp = tk.IterativeGP(KERNEL, 0.1, tune=False, rtol=rtol)
+    exact = tk.ExactGP(KERNEL, 0.1, tune=False)
     np.testing.assert_allclose(
         gp.fit(X, y).predict(new), exact.fit(X, y).predict(new), atol=10 * rtol
     )

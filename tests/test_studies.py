@@ -152,11 +152,9 @@ def test_two_processes_share_a_store(tmp_path):
 @pytest.mark.parametrize("jobs", ["1", "2"])
 def test_twenty_kills(tmp_path, jobs):
     tmp_path.joinpath("s.toml").write_text(STUDY.format(25, "sparse-relu") + "hidden = [32]\n")
-    calm, rng, saved = (
-        command(tmp_path, "--store", "calm").communicate()[0],
-        np.random.default_rng(0),
-        [0],
-    )
+    calm = command(tmp_path, "--store", "calm").communicate()[0]
+    rng = np.random.default_rng(0)
+    saved = [0]
     for _ in range(20):
         run = command(tmp_path, "--jobs", jobs)
         while len(list(tmp_path.glob("s-store/replicates/*/*.json"))) == saved[-1]:
@@ -250,6 +248,17 @@ def test_a_budget_decides_what_a_short_ladder_could_not():
     assert check.verdict == "contradicted"
     assert check.table["n"].max() > 513
     assert check.confidence_level > 0.99
+
+
+def test_a_budget_stops_growing_where_the_estimator_does():
+    def limited(X, y):
+        assert len(X) < 600, "too many"
+        return np.full(len(X), y.mean())
+
+    check = tk.check_rate(F, limited, SIZES[:2], predicted=0, budget=20)
+    assert (check.verdict, check.table["n"].max()) == ("supported", 513)
+    check = tk.check_rate(F, limited, SIZES[2:], predicted=0, budget=0.3)
+    assert "could not grow to n = 1025: AssertionError: too many" in check.notes[-1]
 
 
 def test_a_budget_runs_out_and_the_cost_is_estimated():

@@ -221,10 +221,8 @@ def test_joint_draws_against_the_exact_covariance():
 def test_surrounding_parents_come_nearer_the_exact_gp_in_a_gap(latent):
     X, kernel = np.random.default_rng(0).random((3000, 2)), tk.Matern(0.5, 0.3)
     X = X[np.hypot(*(X - 0.5).T) > 0.2]
-    Y, new = (
-        tk.sample_field(kernel, X, 4).T,
-        np.vstack([X[:1], 0.35 + 0.3 * tk.Grid((5, 5)).points]),
-    )
+    Y = tk.sample_field(kernel, X, 4).T
+    new = np.vstack([X[:1], 0.35 + 0.3 * tk.Grid((5, 5)).points])
     exact = tk.ExactGP(kernel, 1e-3, tune=False).fit(X, Y).predict(new)
     plain, wide = (
         tk.NNGP(kernel, 1e-3, tune=False, latent=latent, surround=s).fit(X, Y).predict(new) - exact

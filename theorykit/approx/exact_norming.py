@@ -32,10 +32,8 @@ def exact_constant(found: "NormingConstant") -> Any:
         or max(x.q for x in [*nodes.flat, *box.flat]) > _MAX_DENOMINATOR
     ):
         return None
-    V, values = (
-        sympy.Matrix(basis_values(nodes, found.degree, "monomial")),
-        found.polynomial(found.nodes),
-    )
+    V = sympy.Matrix(basis_values(nodes, found.degree, "monomial"))
+    values = found.polynomial(found.nodes)
     active = np.flatnonzero(np.abs(values) > 1 - 1e-7).tolist()
     rows = [active[i] for i in V[active, :].T.rref()[1]]
     if len(rows) < size:  # not a vertex, as when Λ is 1 throughout

@@ -57,10 +57,8 @@ def check_flat_limit(
     <Check supported: exponent 0.600 (95% interval 0.600 to 0.600), predicted 0.600>
     """
     stencil, r = ShrinkingStencil(nodes, x, nu, degree), read_factors(factors)
-    law, alpha = (
-        arguments.one_of("law", law, ("slides", "sharp", "variance")),
-        exact("nu", stencil.nu),
-    )
+    law = arguments.one_of("law", law, ("slides", "sharp", "variance"))
+    alpha = exact("nu", stencil.nu)
     power = 2 * alpha if law == "variance" else 2 * (alpha - math.ceil(alpha) + 1)
     gaps, variances = np.zeros((2, len(r)))
     for k, factor in enumerate(r if stencil.constant.point is not None else ()):

@@ -130,10 +130,8 @@ def lemma2(
     norms = [arguments.positive("each of norms", H) for H in arguments.listed("norms", norms)]
     if len(norms) != len(betas):
         raise ValueError(f"norms needs one entry for each of the {len(betas)} layers")
-    layers, C = (
-        list(map(layer_bound, betas, cls.active, norms)),
-        cls.constants or [1.0] * len(betas),
-    )
+    layers = list(map(layer_bound, betas, cls.active, norms))
+    C = cls.constants or [1.0] * len(betas)
     terms = {}
     for i, layer in enumerate(layers):
         factor, power = 1.0, Fraction(1)

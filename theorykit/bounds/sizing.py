@@ -89,10 +89,8 @@ def recommend(
     True
     """
     betas, n = finite_betas(cls), arguments.whole("n", n, least=2, most=_HORIZON)
-    noise, trivial = (
-        arguments.positive("noise", noise, or_zero=True),
-        4 * arguments.positive("F", F) ** 2,
-    )
+    noise = arguments.positive("noise", noise, or_zero=True)
+    trivial = 4 * arguments.positive("F", F) ** 2
     sizes = _spectra(None if field is None else Field.of(field, domain, dim, scale), n)
     passed = float(passed_on(betas[1:]))
     # N·2^(−m) must fall as fast as each layer's share of the approximation error.

@@ -70,10 +70,8 @@ def local_adaptation(seed: int) -> Iterator[Check]:
     def errors(job: tuple[int, int]) -> list[float]:
         X, rng = Grid(job[0]).points, np.random.default_rng([seed, *job])
         y, smooth = truth(X) + 0.5 * rng.standard_normal(len(X)), (X[:, 0] > 0.05) & (X[:, 0] < 0.6)
-        deep, plain = (
-            DeepVecchiaGP("h(g(x1))", random_state=job[1]).fit(X, y),
-            NormingGP().fit(X, y),
-        )
+        deep = DeepVecchiaGP("h(g(x1))", random_state=job[1]).fit(X, y)
+        plain = NormingGP().fit(X, y)
         squares = [(gp.predict(X) - truth(X)) ** 2 for gp in (deep, plain)]
         worst = [part.max() for square in squares for part in (square[smooth], square)]
         return [*worst, deep.diagnostics_["mixed"]]

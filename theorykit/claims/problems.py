@@ -48,10 +48,8 @@ class FiniteClass:
 
     def __init__(self, rng: np.random.Generator) -> None:
         n, count = int(rng.integers(20, 200)), int(rng.integers(2, 60))
-        lags, strength = (
-            np.abs(np.subtract.outer(np.arange(n), np.arange(n))),
-            10 ** rng.uniform(-3, 0.5),
-        )
+        lags = np.abs(np.subtract.outer(np.arange(n), np.arange(n)))
+        strength = 10 ** rng.uniform(-3, 0.5)
         covariances = {
             "common shock": np.ones((n, n)),
             "exponential": np.exp(-lags / (n * 10 ** rng.uniform(-2, 0))),

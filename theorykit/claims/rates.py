@@ -79,10 +79,8 @@ def scattered(seed: int, full: bool) -> Iterator[Check]:
 
 def network(seed: int) -> Iterator[Check]:
     """Check that a network escapes the curse of dimension on a sum of rough functions."""
-    cls, title = (
-        CompositionalClass.additive(1, dim=5),
-        "Sparse ReLU network, additive, β = 1, d = 5",
-    )
+    cls = CompositionalClass.additive(1, dim=5)
+    title = "Sparse ReLU network, additive, β = 1, d = 5"
     yield _adding(
         check_rate(cls, SparseReLU(), title=title, rng=seed),
         f"Without the structure the rate would be {Holder(1, 5).rate}. Li's Theorem 2 is an upper "

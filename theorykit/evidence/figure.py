@@ -66,10 +66,8 @@ class Trace:
             ax.stairs(self.y, self.x, fill=True, color=colour, label=self.label)
             return
         if self.kind == "map":
-            cells, box = (
-                np.reshape(self.values, (len(self.y) - 1, -1)),
-                (*self.x[:: len(self.x) - 1], *self.y[:: len(self.y) - 1]),
-            )
+            cells = np.reshape(self.values, (len(self.y) - 1, -1))
+            box = (*self.x[:: len(self.x) - 1], *self.y[:: len(self.y) - 1])
             limits = np.nanpercentile(cells, [0.5, 99.5])
             image = ax.imshow(cells, origin="lower", extent=box, aspect="auto", clim=limits,
                               interpolation="none")  # fmt: skip

@@ -38,11 +38,9 @@ def estimate(
     X = (X - X.min(axis=0))[:, np.ptp(X, axis=0) > 0]
     order = KDTree(X, balanced_tree=False).indices  # neighbours in space become so in memory
     X, weights, rng = X[order], counts[order].astype(float), np.random.default_rng(0)
-    split, k, roots = (
-        _Split(X, rng),
-        _tabulated(kernel, float(np.linalg.norm(X.max(axis=0)))),
-        np.sqrt(weights),
-    )
+    split = _Split(X, rng)
+    k = _tabulated(kernel, float(np.linalg.norm(X.max(axis=0))))
+    roots = np.sqrt(weights)
 
     def corrected(f: Function, apply: Function, v: Floats, chance: Floats) -> tuple[float, float]:
         """Return Σ vᵢ·f(rᵢⱼ)·vⱼ and its error, from rows drawn with about these chances."""

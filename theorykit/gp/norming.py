@@ -55,12 +55,9 @@ class NormingGP(GaussianProcess):
 
     def default_range(self, dim: int, design: str) -> tuple[int, int]:
         """Return the smallest and largest n that a default check uses."""
-        ranges = {
-            1: (2**7, 2**14),
-            2: (2**8 if design == "grid" else 2**11, 2**16),
-            3: (2**9, 2**15),
-        }
-        return ranges.get(dim, (2**8, 2**12))
+        if design == "grid":
+            return {1: (2**7, 2**14), 2: (2**8, 2**16)}.get(dim, (2**9, 2**15))
+        return {1: (2**7, 2**14), 2: (2**11, 2**16)}.get(dim, (2**8, 2**12))
 
     @property
     def dag_(self) -> Any:

@@ -61,11 +61,9 @@ def climb(likelihood: Likelihood, prior: Prior, start: Shape, tol: float) -> tup
     if not (free := low < high).any():
         return best_of(likelihood, prior, [start]), True
     start = start.moved(np.clip(0, low - start.logs(), high - start.logs()))
-    here, radius, secants = (
-        _visit(likelihood, prior, free, start),
-        1.5,
-        list[tuple[Floats, Floats]](),
-    )
+    here = _visit(likelihood, prior, free, start)
+    radius = 1.5
+    secants = list[tuple[Floats, Floats]]()
     for _ in range(MAX_STEPS):
         down, up = ((limit - here.shape.logs())[free] for limit in (low, high))
         step, gain = _step(here, secants, down.clip(-radius, 0), up.clip(0, radius))

@@ -73,10 +73,8 @@ def _tabular(table: pd.DataFrame) -> str:
     def row(cells: Iterable[str]) -> str:
         return " & ".join("".join(_LATEX.get(c, c) for c in cell) for cell in cells) + r" \\"
 
-    text, align = (
-        readable(table),
-        "".join("r" if kind.kind in "iuf" else "l" for kind in table.dtypes),
-    )
+    text = readable(table)
+    align = "".join("r" if kind.kind in "iuf" else "l" for kind in table.dtypes)
     lines = [r"\hline", row(text.columns), r"\hline", *map(row, text.to_numpy()), r"\hline"]
     return "\n".join([rf"\begin{{tabular}}{{{align}}}", *lines, r"\end{tabular}", ""])
 

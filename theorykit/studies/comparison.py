@@ -89,10 +89,8 @@ class SpatialDesign:
         new = side * rng.random((n // 10, len(self.grid.shape))) if new is None else new
         sites = np.vstack([self.grid.points, new])
         X, truth = self.mean(sites / side, rng)
-        X, truth = (
-            arguments.points("the covariates", X),
-            arguments.vector("the mean", truth, len(sites)),
-        )
+        X = arguments.points("the covariates", X)
+        truth = arguments.vector("the mean", truth, len(sites))
         errors = sampler(self.kernel, sites)(rng) + self.noise * rng.standard_normal(len(sites))
         return Sample(n, sites, X, truth, truth + errors)
 

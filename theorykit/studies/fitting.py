@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, stdtrit
-from sklearn.base import clone
+from scipy.special import stdtrit
 from sklearn.model_selection import KFold
 
-from theorykit.core import arguments, threads
-from theorykit.core.arguments import Floats, Ints
+from theorykit.core import arguments
+from theorykit.core.arguments import Floats
 from theorykit.core.observers import observed
 from theorykit.evidence.check import Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
@@ -22,9 +22,9 @@ from theorykit.gp.norming import NormingGP
 from theorykit.gp.vecchia import neighbours
 from theorykit.spatial.folds import SpatialFolds, matching_block
 from theorykit.spatial.regressor import SpatialRegressor
+from theorykit.spatial.validation import Z95, HeldOut, choose
 
 MODELS = ("nngp", "norming", "network")
-Z95 = 1.959964
 _BAND = 0.93, 0.97
 _REGIONS = 32
 _PLENTY = 20_000  # held-out rows, which are enough to choose on
@@ -85,108 +85,66 @@ def fit_spatial(
     >>> round(fitted.check.findings["RMSE"], 1), list(fitted.predictions)
     (0.1, ['mean', 'sd', 'lower', 'upper'])
     """
-    names, target = getattr(X, "columns", None), str(getattr(y, "name", None) or "y")
+    labels, target = getattr(X, "columns", None), str(getattr(y, "name", None) or "y")
     X, seed = arguments.points("X", X), arguments.seed(rng)
-    y, folds = (
-        arguments.vector("y", arguments.finite("y", y), len(X)),
-        arguments.whole("folds", folds, least=2, most=100),
-    )
+    y = arguments.vector("y", arguments.finite("y", y), len(X))
+    new = None if new is None else arguments.points("new", new, X.shape[1])
+    folds = arguments.whole("folds", folds, least=2, most=100)
     arguments.whole(f"the number of rows, for {folds} folds,", len(X), least=max(2 * folds, 10))
     arguments.one_of("model", model, MODELS)
-    names = [f"x{h + 1}" for h in range(X.shape[1])] if names is None else list(map(str, names))
-    columns = range(X.shape[1]) if site_columns is None else site_columns
+    sites = arguments.split_columns("site_columns", site_columns, X)[0]
+    columns = list(range(X.shape[1]) if site_columns is None else site_columns)
     kernel = Matern(0.5 if nu is None else nu, metric="lonlat" if lonlat else "euclidean")
-    sites = arguments.split_columns("site_columns", columns, X)[0]
-    points, wanted = (
-        kernel.embed(sites),
-        None if new is None else arguments.points("new", new, X.shape[1]),
-    )
-    if wanted is not None:
-        far = kernel.embed(wanted[:, list(columns)])
-        block = matching_block(points, far, folds) if block is None else block
-    splitter = (
-        SpatialFolds(folds, block, random_state=seed)
-        if block
-        else KFold(folds, shuffle=True, random_state=seed)
-    )
+    points = kernel.embed(sites)
+
+    if block is None and new is not None:
+        block = matching_block(points, kernel.embed(new[:, columns]), folds)
+    rows_alone = KFold(folds, shuffle=True, random_state=seed)
+    splitter = SpatialFolds(folds, block, random_state=seed) if block else rows_alone
     splits = list(splitter.split(points))
+    few = math.ceil(folds * min(_PLENTY / len(y), 1))
 
-    gp: Any = NNGP(kernel, n_neighbors=n_neighbors)
-    if model == "norming":
-        gp = NormingGP(kernel, n_parents=n_neighbors)
-    gp.set_params(tol=0.5)  # what is left to gain then is far below the error of the folds
-    gp.set_params(site_columns=list(columns), mean=mean or "constant", per_axis=bool(per_axis))
-    options: dict[str, dict[str, Any]] = {
-        "parents that surround": {"surround": True} if block and model != "norming" else {},
-        "a linear mean": {"mean": "linear"} if mean is None else {},
-        "a range an axis": {"per_axis": True}
-        if per_axis is None and not lonlat and sites.shape[1] > 1
-        else {},
-        "estimated ν": {"estimate_nu": True, "kernel": Matern(1.5, metric=kernel.metric)}
-        if nu is None
-        else {},
-    }
-    few = splits[: math.ceil(folds * min(_PLENTY / len(y), 1))]
-    rows, moments = [], _held_out(gp, X, y, few)
-    rows.append({"model": f"ν = {kernel.nu:g}", **_scores(y, *moments), "kept": "yes"})
-    for name, change in options.items():
-        if change:
-            trial = _held_out(other := clone(gp).set_params(**change), X, y, few)
-            better = _scores(y, *trial)["CRPS"] < _scores(y, *moments)["CRPS"]
-            rows.append(
-                {"model": f"+ {name}", **_scores(y, *trial), "kept": "yes" if better else "no"}
-            )
-            gp, moments = (other, trial) if better else (gp, moments)
+    options: dict[str, dict[str, Any]] = {}
+    if block and model != "norming":
+        options["parents that surround"] = {"surround": True}
+    if mean is None:
+        options["a linear mean"] = {"mean": "linear"}
+    if per_axis is None and not lonlat and len(columns) > 1:
+        options["a range an axis"] = {"per_axis": True}
+    if nu is None:
+        options["estimated ν"] = {"estimate_nu": True, "kernel": replace(kernel, nu=1.5)}
+    gp = NormingGP(n_parents=n_neighbors) if model == "norming" else NNGP(n_neighbors=n_neighbors)
+    gp.set_params(kernel=kernel, site_columns=columns, mean=mean or "constant")
+    gp.set_params(per_axis=bool(per_axis), tol=0.5)  # far below the error of the folds
+    chosen, held_out, rows = choose(gp, options, X, y, splits[:few])
     if model == "network":
-        field = clone(gp).set_params(site_columns=None)
-        gp = SpatialRegressor(site_columns=list(columns), field=field, random_state=seed)
-        moments = _held_out(gp, X, y, splits)
+        field = chosen.set_params(site_columns=None, tol=None)
+        chosen = SpatialRegressor(site_columns=columns, field=field, random_state=seed)
+        held_out = HeldOut.of(chosen, X, y, splits)
     else:
-        moments = np.fmax(moments, _held_out(gp, X, y, splits[len(few) :]))
-    rows.append({"model": "chosen, on all folds", **_scores(y, *moments), "kept": ""})
+        held_out = held_out.joined(HeldOut.of(chosen, X, y, splits[few:]))
+        chosen.set_params(tol=None)
+    table = pd.DataFrame(
+        [*rows, {"model": "chosen, on all folds", **held_out.scores(), "kept": ""}]
+    )
+    chosen.fit(X, y)
 
-    gp.set_params(**{"field__tol" if model == "network" else "tol": None}).fit(X, y)
+    names = [f"x{h + 1}" for h in range(X.shape[1])] if labels is None else list(map(str, labels))
     axes, predictions = [names[h] for h in columns], None
-    panels = [*_pictures(axes, sites, {target: y, "held-out error": y - moments[0]})]
-    if wanted is not None:
-        centre, sd = gp.predict(wanted, return_std=True, include_noise=True)
+    panels = [*_pictures(axes, sites, {target: y, "held-out error": y - held_out.mean})]
+    if new is not None:
+        centre, sd = chosen.predict(new, return_std=True, include_noise=True)
         ends = {"lower": centre - Z95 * sd, "upper": centre + Z95 * sd}
         predictions = pd.DataFrame({"mean": centre, "sd": sd, **ends})
-        panels += _pictures(axes, wanted[:, list(columns)], {"prediction": centre, "its sd": sd})
+        panels += _pictures(axes, new[:, columns], {"prediction": centre, "its sd": sd})
     held = f"in cubes of side {block:.3g}" if block else "at random"
     setup = {
         "Data": f"{len(y):,} rows of {target}, at sites ({', '.join(axes)})",
-        **_describe(gp, [name for name in names if name not in axes], axes, lonlat),
-        "Folds": f"{folds}, {held}; the options were chosen on {len(few)} of them; seed {seed}",
+        **_describe(chosen, [name for name in names if name not in axes], axes, lonlat),
+        "Folds": f"{folds}, {held}; the options were chosen on {few} of them; seed {seed}",
     }
-    covered = np.abs(y - moments[0]) <= Z95 * moments[1]
-    check = _conclude(covered, points, pd.DataFrame(rows), target, setup, panels, gp, seed)
-    return Fitted(gp, check, predictions)
-
-
-def _held_out(model: Any, X: Floats, y: Floats, splits: list[tuple[Ints, Ints]]) -> Floats:
-    """Return the means and sds of rows predicted from the others; NaN for those never held out."""
-    moments = np.full((2, len(y)), np.nan)
-
-    def work(split: tuple[Ints, Ints]) -> None:
-        train, test = split
-        moments[:, test] = clone(model).fit(X[train], y[train]).predict(X[test], True, True)
-
-    with threads.serial_blas():
-        list(threads.thread_map(work, splits))
-    return moments
-
-
-def _scores(y: Floats, mean: Floats, sd: Floats) -> dict[str, float]:
-    z = (y - mean) / sd
-    crps = sd * (
-        z * (2 * ndtr(z) - 1) + (math.sqrt(2) * np.exp(-(z**2) / 2) - 1) / math.sqrt(math.pi)
-    )
-    return {
-        "RMSE": math.sqrt(np.nanmean((y - mean) ** 2)),
-        "CRPS": float(np.nanmean(crps)),
-        "coverage": float(np.mean(np.abs(z[~np.isnan(z)]) <= Z95)),
-    }
+    check = _conclude(held_out.covered, points, table, target, setup, panels, chosen, seed)
+    return Fitted(chosen, check, predictions)
 
 
 def _pictures(axes: list[str], sites: Floats, layers: dict[str, Floats]) -> Iterator[Panel]:

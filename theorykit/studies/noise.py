@@ -13,6 +13,7 @@ from theorykit.fields.domains import Field
 from theorykit.fields.kernels import recipe
 from theorykit.fields.simulation import Sampler, sampler
 from theorykit.functions.classes import CompositionalClass
+from theorykit.studies.plan import MAX_SIZE
 
 MAX_SCATTERED = 5000
 
@@ -43,6 +44,11 @@ class FieldNoise:
             )
         site_dim = (dim if tied else min(dim, 2)) if site_dim is None else site_dim
         return cls(Field.of(kernel, domain, site_dim, scale), tied, on_grid)
+
+    @property
+    def largest(self) -> int:
+        """The most sites that it can be drawn at."""
+        return MAX_SCATTERED if self.tied and not self.on_grid else MAX_SIZE
 
     def draw(self, unit: Floats, rng: np.random.Generator) -> Floats:
         """Draw the field for a design, given in the unit cube."""

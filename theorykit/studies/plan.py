@@ -37,13 +37,12 @@ class Plan:
         """Return the learner for a further size."""
         return learner_for(self.estimator, n)
 
-    def after(self, n: int) -> int | None:
-        """Return a size about twice ``n`` that suits the design, unless that is too large."""
-        larger = 2 * n
-        if self.design == "grid":
-            side = round(n ** (1 / self.dim))
-            larger = (math.ceil((side - 1) * 2 ** (1 / self.dim)) + 1) ** self.dim
-        return larger if larger <= MAX_SIZE else None
+    def after(self, n: int) -> int:
+        """Return a size about twice ``n`` that suits the design."""
+        if self.design != "grid":
+            return 2 * n
+        steps = round(n ** (1 / self.dim)) - 1
+        return int((math.ceil(steps * 2 ** (1 / self.dim)) + 1) ** self.dim)
 
     @classmethod
     def make(

@@ -9,32 +9,27 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.files import File
 from theorykit.core.observers import observed
 from theorykit.evidence.band import Band
-from theorykit.evidence.calls import call
-from theorykit.evidence.check import Check, Verdict
-from theorykit.evidence.figure import Panel, Trace
+from theorykit.evidence.check import Check
 from theorykit.evidence.ladder import Ladder
 from theorykit.evidence.rate import Rate
-from theorykit.evidence.slope import MIN_RUNGS, judge_ladder
 from theorykit.functions.classes import CompositionalClass
 from theorykit.functions.composition import CompositionalFunction
 from theorykit.studies import wording
-from theorykit.studies.budget import Counts, at_look, price, until_decided
+from theorykit.studies.budget import Counts, at_look, until_decided
+from theorykit.studies.conclusion import Study
 from theorykit.studies.noise import FieldNoise
-from theorykit.studies.plan import Plan
+from theorykit.studies.plan import MAX_SIZE, Plan
 from theorykit.studies.runner import Runner
-from theorykit.studies.simulation import NEW_POINTS, Experiment, Outcome
+from theorykit.studies.simulation import Experiment, Outcome
 from theorykit.studies.tally import Tally
 from theorykit.studies.truths import Truths
 from theorykit.studies.workers import using
-
-_FAILURE_SHARE = 0.1  # of one rung, beyond which the survivors prove nothing
 
 
 @observed
@@ -152,158 +147,63 @@ def check_rate(
     band = Band.about(predicted, tolerance, bound, log_power, confidence_level)
     noise = arguments.positive("noise", noise, or_zero=True, most=1e100)
     risk = arguments.one_of("risk", risk, ("design", "new"))
-    experiment = Experiment(
-        truths.members,
-        truths.box,
-        plan.design,
-        noise,
-        dependent,
-        risk,
-        seed,
-        arguments.flag("posterior", posterior),
-    )
+    posterior = arguments.flag("posterior", posterior)
+    data = truths.members, truths.box, plan.design, noise, dependent
+    experiment = Experiment(*data, risk, seed, posterior)
     title = title or f"{plan.first.name} on {truths.summary}"
+    study = Study(title, truths, plan, experiment, band, budget)
     with using(store, executor, n_jobs) as resources, ExitStack() as stack:
         key = stack.enter_context(resources.store.keys()) if resources.store else None
         runner = Runner(experiment, resources, key, title if progress else None)
         if budget is None:
-            outcomes = runner.run(plan.learners, dict.fromkeys(plan.learners, plan.replicates))
-            check = _conclude(Tally(outcomes), band, truths, plan, experiment, title)
+            counts = dict.fromkeys(plan.learners, plan.replicates)
+            check = study.conclude(runner.run(plan.learners, counts), band)
         else:
-            check = _within_budget(runner, band, truths, plan, title, budget)
+            check = _within_budget(study, runner, budget)
         if resources.store:
             resources.store.keep(check)
             check = replace(check, notes=(*check.notes, *resources.store.troubles))
     return check
 
 
-def _within_budget(
-    runner: Runner, band: Band, truths: Truths, plan: Plan, title: str, budget: float
-) -> Check:
+def _within_budget(study: Study, runner: Runner, budget: float) -> Check:
     """Extend the ladder until there is a verdict, or the time is spent."""
-    started, outcomes, learners = time.monotonic(), list[Outcome](), dict(plan.learners)
+    plan, started, dependent = study.plan, time.monotonic(), study.experiment.dependent
+    learners, outcomes = dict(plan.learners), list[Outcome]()
+    refused: dict[int, str] = {}  # added sizes that the estimator could not fit
 
     def measure(counts: Counts) -> tuple[Ladder, Floats, float]:
         learners.update({n: plan.learner(n) for n in counts if n not in learners})
-        outcomes[:] = runner.run(learners, counts, started + budget)
-        ladder, spent = Tally(outcomes).ladder(), time.monotonic() - started
-        ladder = ladder[ladder.mean > ladder.round_off_floor()]
-        seconds = np.array(
-            [np.mean([o.seconds + 1e-4 for o in outcomes if o.n == n]) for n in ladder.n]
+        done = runner.run(
+            learners, {n: counts[n] for n in counts if n not in refused}, started + budget
         )
+        refused.update({o.n: o.failure for o in done if o.failure and o.n not in plan.learners})
+        outcomes[:] = [outcome for outcome in done if outcome.n not in refused]
+        ladder, spent = study.usable(Tally(outcomes)), time.monotonic() - started
+        seconds = np.array([np.mean([o.seconds for o in outcomes if o.n == n]) for n in ladder.n])
         # Fits overlap, and have overheads; but stored ones say nothing of that.
         pace = spent / runner.worked if runner.worked else 1
-        ladder = ladder.divided_by(Rate(0, band.rate.log_power)(ladder.n))
-        return ladder, pace * len(truths.members) * seconds, budget - spent
+        return ladder, pace * len(study.truths.members) * seconds, budget - spent
 
-    looks = until_decided(band, dict.fromkeys(learners, plan.replicates), measure, plan.after)
-    spent, strict = time.monotonic() - started, at_look(band, looks)
-    check = _conclude(
-        Tally(outcomes),
-        strict,
-        truths,
-        plan,
-        runner.experiment,
-        title,
-        {**band.settings, "budget": budget},
-    )
+    def after(n: int) -> int | None:
+        larger = plan.after(n)
+        return (
+            None if refused or larger > (dependent.largest if dependent else MAX_SIZE) else larger
+        )
+
+    looks = until_decided(study.band, dict.fromkeys(learners, plan.replicates), measure, after)
+    spent, check = time.monotonic() - started, study.conclude(outcomes, at_look(study.band, looks))
     reason = check.reason
-    if math.isfinite(factor := check.findings.get("cost_factor", math.inf)):
-        reason += f" That would be a budget of about {float(f'{factor * spent:.1g}'):g} s."
-    stopping = (
+    if (factor := check.findings.get("cost_factor", math.inf)) <= wording.OUT_OF_REACH:
+        reason += f" That is a budget of about {float(f'{factor * spent:.1g}'):g} s."
+    stopped = (
         f"after {looks} look{'s' * (looks > 1)} and {spent:.1f} s of {budget:g}; the interval is "
-        f"widened so that all the looks together keep {band.level:.0%} confidence"
+        f"widened so that all the looks together keep {study.band.level:.0%} confidence"
     )
-    return replace(check, reason=reason, setup={**check.setup, "Stopped": stopping})
-
-
-def _conclude(
-    tally: Tally,
-    band: Band,
-    truths: Truths,
-    plan: Plan,
-    experiment: Experiment,
-    title: str,
-    asked: dict[str, Any] | None = None,
-) -> Check:
-    """Judge the ladder of risks, and say all that a reader needs to know of the simulation."""
-    sample = experiment.sites(min(plan.learners), 0, 0)
-    signal = np.array([experiment.truth_at(sample, j) for j in range(len(truths.members))])
-    ladder = tally.ladder()
-    floor = 1e-26 * float(np.mean(signal**2))  # errors of a few hundred units in the last place
-    check = judge_ladder(ladder, band, "risk", floor, title)
-    table, verdict, reason = tally.extend(check.table), check.verdict, check.reason
-
-    where = "the design points" if experiment.risk == "design" else f"{NEW_POINTS} new points"
-    setup = {
-        "Truth": truths.name,
-        "Estimator": plan.recipe.replace("tk.", "") + (f"; {plan.tuned}" if plan.tuned else ""),
-        "Data": f"{plan.design} design; Gaussian noise of sd {experiment.noise:g} on a truth of sd "
-        f"{signal.std(axis=1).mean():.2g}; seed {experiment.seed}",
-        **({"Field": str(experiment.dependent)} if experiment.dependent else {}),
-        "Risk": f"mean squared error at {where}" + ", of a posterior draw" * experiment.posterior,
-        **check.setup,
-    }
-    if (cls := truths.function_class) is not None and not (band.bound or experiment.dependent):
-        setup["Test"] += f", which admits {wording.admitted_range(band, cls.r_star)}"
-        reason += wording.resolution(band, cls.r_star) if check else ""
-    panels, findings = check.panels, {}
-    if (
-        verdict == Verdict.INCONCLUSIVE
-        and len(usable := ladder[ladder.mean > floor].n) >= MIN_RUNGS
-    ):
-        kept = ladder[ladder.mean > floor].divided_by(Rate(0, band.rate.log_power)(usable))
-        findings["cost_factor"], doublings = price(kept, kept.slope(band.level), band)
-        reason += wording.cost(findings["cost_factor"], doublings and usable[-1] * 2**doublings)
-    if plan.tuned:
-        reason += wording.theory_warning(plan.tuned, table)
-        panels = (_with_parts(panels[0], table), *panels[1:])
-    if tally.unmixed() > _FAILURE_SHARE:
-        verdict, reason = Verdict.INCONCLUSIVE, (
-            f"At one size {tally.unmixed():.0%} of the replicates' chains had not mixed, so longer "
-            f"chains are needed. Otherwise it would be {verdict}. {reason}"
-        )  # fmt: skip
-    if (table["failed"] > _FAILURE_SHARE * (table["failed"] + table["replicates"])).any():
-        verdict, reason = Verdict.INCONCLUSIVE, (
-            f"{len(tally.failures)} of {len(tally.samples)} replicates failed, too many to trust "
-            f"the rest. The first said: {tally.failures[0].failure}"
-        )  # fmt: skip
-
-    settings = {
-        "sizes": list(plan.learners), "replicates": plan.replicates, "design": plan.design,
-        "noise": experiment.noise, "risk": experiment.risk, "rng": experiment.seed,
-        **({"posterior": True} if experiment.posterior else {}),
-        **({} if cls else {"dim": len(truths.box)}), **(asked or band.settings),
-    }  # fmt: skip
-    recipes = {"truth": truths.recipe, "estimator": plan.recipe}
-    code = list(recipes.values())
-    if experiment.dependent:
-        settings |= experiment.dependent.settings
-        recipes["field"] = experiment.dependent.recipe
-        code.append(f"field={experiment.dependent.recipe}")
+    notes = (f"The ladder could not grow to n = {n}: {why}" for n, why in refused.items())
     return replace(
         check,
-        claim=wording.claim(plan.first.name, truths, band, experiment.dependent),
-        verdict=verdict,
         reason=reason,
-        table=table,
-        samples=tally.samples,
-        notes=(*plan.notes, *check.notes, *tally.notes()),
-        setup=setup,
-        settings=settings | recipes,
-        reproduce=call("check_rate", code, settings),
-        findings=findings,
-        panels=panels,
+        setup={**check.setup, "Stopped": stopped},
+        notes=(*check.notes, *notes),
     )
-
-
-def _with_parts(panel: Panel, table: pd.DataFrame) -> Panel:
-    """Add squared bias and variance to the plot of the risk."""
-    if "squared_bias" not in table:
-        return panel
-    bias, variance = (table[table[name] > 0] for name in ("squared_bias", "variance"))
-    parts = (
-        Trace("line", "other", "squared bias", bias["n"], bias["squared_bias"]),
-        Trace("line", "muted", "variance", variance["n"], variance["variance"]),
-    )
-    return replace(panel, traces=(*panel.traces, *parts))

@@ -9,6 +9,8 @@ from theorykit.evidence.rate import short
 from theorykit.studies.noise import FieldNoise
 from theorykit.studies.truths import Truths
 
+OUT_OF_REACH = 10_000  # times the cost of a run
+
 
 def claim(estimator: str, truths: Truths, band: Band, dependent: FieldNoise | None) -> str:
     """State what is on trial."""
@@ -72,7 +74,7 @@ def theory_warning(how: str, table: pd.DataFrame) -> str:
 
 def cost(factor: float, largest: float) -> str:
     """Say what a decision would cost, and the size that it would need if that is larger."""
-    if factor > 1e4:
-        return " A decision is out of reach: it would cost over 10,000 times this run."
+    if factor > OUT_OF_REACH:
+        return f" A verdict is out of reach: it would cost over {OUT_OF_REACH:,} times this run."
     sizes = f", with n up to {largest:,.0f}" if largest else ""
     return f" A verdict would likely cost about {math.ceil(factor)} times this run{sizes}."

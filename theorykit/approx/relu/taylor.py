@@ -96,11 +96,9 @@ class LocalTaylor:
 
     def block(self, m: int) -> tuple[Block, Any]:
         """Return the hidden layers, and the row of signs that sums their last to the blend."""
-        exponents, count, volume = (
-            multi_indices(self.degree, self.dim),
-            len(self.centres),
-            self.cells**self.dim,
-        )
+        exponents = multi_indices(self.degree, self.dim)
+        count = len(self.centres)
+        volume = self.cells**self.dim
         powers = np.zeros_like(self.local)  # the same polynomials, in powers of x
         for local, gamma in zip(self.local.T, exponents, strict=True):
             shifts = (-self.centres[:, None]) ** np.maximum(gamma - exponents, 0)

@@ -131,10 +131,8 @@ class Lowering:
     def _maximum(self, args: list[Node]) -> Node:
         if len(args) == 1:
             return args[0]
-        A, (a, b) = (
-            self.algebra,
-            map(self._maximum, (args[: len(args) // 2], args[len(args) // 2 :])),
-        )
+        A = self.algebra
+        (a, b) = map(self._maximum, (args[: len(args) // 2], args[len(args) // 2 :]))
         for high, low in ((a, b), (b, a)):
             excess = A.sum([(1, high), (-1, low)])
             if self.ranges.positive(excess, strictly=False) is None:

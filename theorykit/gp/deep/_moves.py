@@ -92,14 +92,15 @@ def refresh(wiring: Ints, values: Floats, dim: int, state: Floats) -> None:
 
 
 @jit
-def synthesise(basis: Basis, z: Floats, first: int, out: Floats) -> None:
-    """Turn the innovations from ``first`` on into values on the grid."""
+def synthesise(order: Ints, parents: Ints, weights: Floats, roots: Floats, z: Floats,
+               out: Floats) -> None:  # fmt: skip
+    """Turn innovations into values on the grid. The first four are those of a `Basis`."""
     for k in range(len(z)):
-        total = basis.roots[k] * z[k] if k >= first else 0.0
-        for j in range(basis.parents.shape[1] if k > first else 0):
-            if basis.weights[k, j]:
-                total += basis.weights[k, j] * out[basis.parents[k, j]]
-        out[basis.order[k]] = total
+        total = roots[k] * z[k]
+        for j in range(parents.shape[1]):
+            if weights[k, j]:
+                total += weights[k, j] * out[parents[k, j]]
+        out[order[k]] = total
 
 
 @jit

@@ -78,11 +78,9 @@ class Chain:
         self, layout: Layout, X: Floats, y: Floats, rng: np.random.Generator, temper: float = 1.0
     ) -> None:
         self.layout, self.X, self.y, self.rng, self.temper = layout, X, y, rng, temper
-        self.values, self.scales, self.noise = (
-            np.zeros(layout.size),
-            np.ones(len(layout.bases)),
-            1.0,
-        )
+        self.values = np.zeros(layout.size)
+        self.scales = np.ones(len(layout.bases))
+        self.noise = 1.0
         self.grids = np.split(self.values, layout.wiring[1:, START])
         self.z = [np.zeros(len(grid)) for grid in self.grids]
         self.state = layout.state(X, self.values)
@@ -93,7 +91,8 @@ class Chain:
         return self.state[:, self.layout.dim]
 
     def _settle(self, c: int) -> float:
-        _moves.synthesise(self.layout.bases[c], self.z[c], 0, self.grids[c])
+        b = self.layout.bases[c]
+        _moves.synthesise(b.order, b.parents, b.weights, b.roots, self.z[c], self.grids[c])
         return _moves.settle(self.layout.wiring, self.values, c, self.state, self.y)
 
     def assign(self, c: int, values: Floats) -> None:
@@ -114,11 +113,11 @@ class Chain:
         def log_prior(scale: float) -> float:  # of log s
             return math.log(scale) - math.log1p((scale / layout.scales[c]) ** 2)
 
-        scale, proposed = self.scales[c], math.sqrt(z @ z / rng.chisquare(len(z)))
+        scale, proposed = float(self.scales[c]), math.sqrt(z @ z / rng.chisquare(len(z)))
         if proposed and log_prior(proposed) - log_prior(scale) > -rng.standard_exponential():
             scale = proposed
         # Fine innovations that the data do not see would hold s still, so they scale along with it.
-        for cut in (0, *rng.choice(b.counts[:-1], 2)):
+        for cut in (0, *b.counts[rng.integers(len(b.counts) - 1, size=2)].tolist()):
             step = rng.standard_normal() * (
                 1.5 / math.sqrt(cut + 1) if cut else rng.random() ** 2 * 3
             )
@@ -140,7 +139,7 @@ class Chain:
         for c in functions or range(len(self.z)):
             squares = self.update(c, power / self.noise)
         shape = prior.noise_shape + power * len(self.y) / 2
-        self.noise = (prior.noise_rate + power * squares / 2) / self.rng.gamma(shape)
+        self.noise = (prior.noise_rate + power * squares / 2) / float(self.rng.gamma(shape))
 
     def sample(self, warm_up: int, sweeps: int, kept: int) -> Draws:
         """Warm up, sweep, and keep about this many draws, evenly spaced."""

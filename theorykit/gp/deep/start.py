@@ -17,14 +17,22 @@ _TRANSFORMS = (np.positive, lambda y: np.tanh(2 * y), lambda y: y * abs(y), np.a
 
 
 def started(
-    layout: Layout, X: Floats, y: Floats, rng: np.random.Generator, temper: float = 1.0
-) -> Chain:
-    """Return a chain that is near a mode."""
+    layout: Layout, X: Floats, y: Floats, rng: np.random.Generator, temper: float = 1.0,
+    thorough: bool = False,
+) -> Chain:  # fmt: skip
+    """Return a chain that is near a mode.
+
+    Small samples have more false modes and cheaper runs, so a ``thorough`` start repeats them.
+    """
     rows = rng.permutation(len(y))[:_ROWS]
     warps = (layout.wiring[~layout.first, DIM] > 1).any()
-    transforms = _TRANSFORMS[: 1 if warps or layout.first.all() else None]
+    transforms = _TRANSFORMS * (min(2 * _ROWS // len(rows) - 1, 6) if thorough else 1)
+    transforms = transforms[: 1 if warps or layout.first.all() else None]
     runs = [_short_run(layout, X[rows], y[rows], T(y[rows]), warps, rng) for T in transforms]
-    best, chain = min(runs, key=lambda run: run.noise), Chain(layout, X, y, rng, temper)
+    best, chain = (
+        min(runs, key=lambda run: np.var(run.y - run.output)),
+        Chain(layout, X, y, rng, temper),
+    )
     chain.scales, chain.noise = best.scales, best.noise
     for c, grid in enumerate(best.grids):
         chain.assign(c, grid)
@@ -35,10 +43,8 @@ def _short_run(
     layout: Layout, X: Floats, y: Floats, guide: Floats, warps: bool, rng: np.random.Generator
 ) -> Chain:
     """Fit the first layer to ``guide``; or if it ``warps`` inputs, fit the rest to plain ones."""
-    chain, wiring = (
-        Chain(layout, X, (guide - guide.mean()) / (guide.std() or 1), rng),
-        layout.wiring,
-    )
+    chain = Chain(layout, X, (guide - guide.mean()) / (guide.std() or 1), rng)
+    wiring = layout.wiring
     for c, b in enumerate(layout.bases):
         axes = np.linspace(-1, 1, b.side + 1)[np.indices((b.side + 1,) * b.dim)].reshape(b.dim, -1)
         if not layout.first[c]:
@@ -70,10 +76,8 @@ def _fill_ranges(chain: Chain) -> None:
             chain.scales[c] *= factor
         outer, slot = wiring[terms[0], [NEXT, SLOT]]
         b = chain.layout.bases[outer]
-        ticks, grid = (
-            np.linspace(-1, 1, b.side + 1),
-            chain.grids[outer].reshape((b.side + 1,) * b.dim),
-        )
+        ticks = np.linspace(-1, 1, b.side + 1)
+        grid = chain.grids[outer].reshape((b.side + 1,) * b.dim)
         moved = make_interp_spline(ticks, grid, k=1, axis=slot)(
             (ticks / factor + middle).clip(-1, 1)
         )

@@ -132,7 +132,9 @@ class DeepVecchiaGP(DeepGP):
         layout, warm_up = Layout(graph, dim, n, prior), int(self.n_sweeps) // 5
 
         def run(k: int) -> _Run:
-            chain = started(layout, X, y, np.random.default_rng([seed, k]), self.temper)
+            chain = started(
+                layout, X, y, np.random.default_rng([seed, k]), self.temper, thorough=True
+            )
             return _Run(
                 layout, chain.sample(warm_up, int(self.n_sweeps) - warm_up, KEPT), 2 * abs(y).max()
             )

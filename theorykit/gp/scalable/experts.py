@@ -34,10 +34,8 @@ class ExpertsModel(Model):
     ) -> None:
         self.local, self.inflation, self.points = local, inflation, points[np.concatenate(parts)]
         self.site = np.argsort(np.concatenate(parts))[site]
-        self.counts, self.ends = (
-            np.bincount(self.site).astype(float),
-            np.cumsum(list(map(len, parts))),
-        )
+        self.counts = np.bincount(self.site).astype(float)
+        self.ends = np.cumsum(list(map(len, parts)))
         pieces = zip(self.split(self.points), self.split(self.counts), strict=True)
         self.experts = [DenseModel(*piece) for piece in pieces]
         self.cost = sum(expert.cost for expert in self.experts)
@@ -86,10 +84,8 @@ class ExpertsPredictor:
 
     def mean(self, shape: Shape, coefficients: Floats) -> Floats:
         """See `Predictor.mean`."""
-        total, parts = (
-            np.zeros((len(self.X), coefficients.shape[1])),
-            self.model.split(coefficients),
-        )
+        total = np.zeros((len(self.X), coefficients.shape[1]))
+        parts = self.model.split(coefficients)
         for rows, means in self._each(lambda k, expert: expert.mean(shape, parts[k])):
             total[rows] += self.share * means
         return total
@@ -163,10 +159,8 @@ class ProductOfExperts(_Experts):
 
     def _build_model(self, sites: Floats, stretch: Floats | float) -> Model:
         first, site = distinct_rows(sites)
-        k, order = (
-            self._count(len(first)),
-            check_random_state(self.random_state).permutation(len(first)),
-        )
+        k = self._count(len(first))
+        order = check_random_state(self.random_state).permutation(len(first))
         inflation = k if arguments.flag("rescale", self.rescale) else 1
         return ExpertsModel(sites[first], site, np.array_split(order, k), False, inflation)
 

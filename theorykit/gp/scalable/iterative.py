@@ -51,11 +51,9 @@ class KrylovModel(Model):
         n, rng, product = len(y), np.random.default_rng(0), self._product(shape, rough=rtol >= 1e-4)
         most = min(most + H.shape[1], n)
         S, KS = np.empty((2, most, n))
-        R, T, start = (
-            np.column_stack([H, y]),
-            np.empty((most, H.shape[1] + 1)),
-            float(np.linalg.norm(y)),
-        )
+        R = np.column_stack([H, y])
+        T = np.empty((most, H.shape[1] + 1))
+        start = float(np.linalg.norm(y))
         for k in range(most):
             # Chase the residual from the trend as now estimated, so that both converge.
             residual = R[:, -1] - R[:, :-1] @ np.linalg.lstsq(T[:k, :-1], T[:k, -1])[0]

@@ -42,11 +42,9 @@ class VariationalModel(Model):
 
     def __init__(self, sites: Floats, stretch: Floats | float, count: int, spectral: bool) -> None:
         first, self.site = distinct_rows(sites)
-        self.sites, self.counts, self.count = (
-            sites[first],
-            np.bincount(self.site).astype(float),
-            count,
-        )
+        self.sites = sites[first]
+        self.counts = np.bincount(self.site).astype(float)
+        self.count = count
         order = neighbours.maximin(self.sites * stretch)[0]
         self.points = self.sites[order[: count * (_OVERSAMPLE if spectral else 1)]]
         self.cost = 1e-9 * len(first) * len(self.points)

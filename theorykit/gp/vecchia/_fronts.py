@@ -39,12 +39,10 @@ def _substitute(A: Pointer, ld: int, own: int, size: int, end: int, parents: Poi
         for i in range(e + 1, size):
             A[i * ld + e] = A[e * ld + i]
     for i in range(0, size, 4):  # columns, four rows at a time to hide the latency
-        r0, r1, r2, r3 = (
-            at(A, i * ld),
-            at(A, i * ld + ld),
-            at(A, i * ld + 2 * ld),
-            at(A, i * ld + 3 * ld),
-        )
+        r0 = at(A, i * ld)
+        r1 = at(A, i * ld + ld)
+        r2 = at(A, i * ld + 2 * ld)
+        r3 = at(A, i * ld + 3 * ld)
         for e in range(own):
             x0, x1, x2, x3, root = r0[e], r1[e], r2[e], r3[e], roots[shape[e]]
             r0[e], r1[e], r2[e], r3[e] = root * x0, root * x1, root * x2, root * x3

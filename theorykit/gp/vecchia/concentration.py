@@ -79,9 +79,7 @@ def decentring(dag: NormingDAG, kernel: Matern, f: Floats, epsilon: float) -> fl
         step = sign * (elimination.means(laws, D[order], B)[elimination.position, 0] - h)
         change = pull - stiffness * step - duals
         length = 0.99 / max((-step / slacks).max(), (-change / duals).max(), 0.99)
-        h, duals, infeasible = (
-            h + length * step[0],
-            duals + length * change,
-            infeasible * (1 - length),
-        )
+        h = h + length * step[0]
+        duals = duals + length * change
+        infeasible = infeasible * (1 - length)
     raise ValueError(f"the interior-point method did not converge at epsilon={epsilon:g}")

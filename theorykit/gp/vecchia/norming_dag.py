@@ -84,10 +84,8 @@ class NormingDAG(Graph):
         self.points, self.site = sites[first[order]], inverse(order)[kind]
         halvings = np.floor(np.log2(spacing[1:2] / np.maximum(spacing[1:], 1e-200)) + 1e-9)
         self.layers = np.unique(np.append(-1, halvings), return_inverse=True)[1]
-        self.parents, P = (
-            np.full((len(first), min(self._m, len(first) - 1)), -1),
-            self.points * stretch,
-        )
+        self.parents = np.full((len(first), min(self._m, len(first) - 1)), -1)
+        P = self.points * stretch
         starts = np.flatnonzero(np.diff(self.layers, append=-1)) + 1
         for start, stop in zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True):
             found = self._select(neighbours.plant(P[:start]), P, P[start:stop], 4)
