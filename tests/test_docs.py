@@ -23,7 +23,9 @@ class Queue(LocalCluster):
 
     def __init__(self, cores, processes, memory, walltime):
         local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-        super().__init__(n_workers=1, processes=False, **local)
+        super().__init__(
+            n_workers=1, threads_per_worker=1, worker_dashboard_address="127.0.0.1:0", **local
+        )
 
     def scale(self, jobs):
         pass

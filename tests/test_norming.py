@@ -168,10 +168,10 @@ def test_grid_parents(case):
 def test_iterated_interpolation_stays_bounded(case):
     gains, dim = case["sup_norm_after_1_2_etc_levels"], case["d"]
     dag = tk.NormingDAG(tk.Grid([2 ** (3 + len(gains)) + 1] * dim).points, case["degree"] + 0.5)
-    offsets = [shape for batch in dag.families.offsets for shape in batch]
+    offsets = [shape for batch in dag.grid.families.offsets for shape in batch]
     basis, weights = np.eye(len(dag.points), 9**dim), {}
     for i in range(9**dim, len(basis)):
-        if (kind := dag.families.shape[i]) not in weights:
+        if (kind := dag.grid.families.shape[i]) not in weights:
             weights[kind] = tk.interpolation_weights(offsets[kind], np.zeros(dim), case["degree"])
         basis[i] = weights[kind] @ basis[dag.parents[i, : len(weights[kind])]]
     found = [np.abs(basis[dag.layers <= 4 + k]).sum(axis=1).max() for k in range(len(gains))]

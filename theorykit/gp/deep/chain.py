@@ -125,7 +125,7 @@ class Chain:
             z[cut:] *= factor
             trial = self._settle(c)
             gain = precision * (squares - trial) / 2 + log_prior(scale * factor) - log_prior(scale)
-            gain -= cut * step + z[:cut] @ z[:cut] / scale**2 * (factor**-2 - 1) / 2
+            gain -= cut * step + float(z[:cut] @ z[:cut]) / scale**2 * (factor**-2 - 1) / 2
             if gain > -rng.standard_exponential():
                 scale, squares = scale * factor, trial
             else:
