@@ -27,8 +27,8 @@ class Queue(LocalCluster):
             n_workers=1, threads_per_worker=1, worker_dashboard_address="127.0.0.1:0", **local
         )
 
-    def scale(self, jobs):
-        pass
+    def scale(self, n=1, jobs=None):
+        return super().scale(n)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

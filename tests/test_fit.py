@@ -43,7 +43,7 @@ def test_fit_predicts_and_reports(frame, capsys, model):
     "save",
     [
         lambda f: (
-            "Survey 2020\r\n\r\n"
+            '"Survey 2020\r\n\r\n'
             + f.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n")
         ),
         lambda f: "\ufeff" + f.rename(columns=str.upper).to_csv(sep="\t") + "\n\n",
@@ -74,6 +74,14 @@ def test_bad_input(frame, capsys, extra, message):
     frame.to_csv("d.csv", index=False)
     assert main([*COMMAND, *extra]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_an_open_quote_loses_no_rows_in_silence(frame, capsys, tmp_path):
+    lines = frame.assign(note="fine").to_csv(index=False).splitlines()
+    lines[200] = lines[200].replace("fine", '"so-so')
+    tmp_path.joinpath("d.csv").write_text("\n".join(lines))
+    assert main(COMMAND) == 2
+    assert "from line 201; check its quotes" in capsys.readouterr().err
 
 
 def test_intervals_that_miss_are_contradicted():

@@ -60,6 +60,8 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         X, y = validate_data(self, X, y, reset=reset, validate_separately=separately)
         check_consistent_length(X, y)
         X, y = arguments.finite("X", X), arguments.finite("y", y)
+        if max(np.abs(X).max(), np.abs(y).max()) > 1e100:
+            raise ValueError("X or y has values beyond 1e100, whose squares overflow; rescale them")
         self._single = y.ndim == 1
         return X, y.reshape(len(y), -1).T.copy()
 

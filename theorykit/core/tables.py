@@ -32,13 +32,21 @@ class Table:
     """
 
     def __init__(self, path: Path, names: Sequence[str]) -> None:
-        self.path, text = path, read_text(path, MAX_BYTES)
+        self.path, start = path, 0
+        lines = io.StringIO(read_text(path, MAX_BYTES).rstrip("\x1a"), None).readlines()
+        rows: list[tuple[int, list[str]]] = []
         try:
-            separator, start, header = self._find_header(text, [name.casefold() for name in names])
-            reader = csv.reader(io.StringIO(text, None), delimiter=separator, skipinitialspace=True)
-            rows = [(reader.line_num, row) for row in reader if reader.line_num > start]
+            separator, start, header = self._find_header(lines, [name.casefold() for name in names])
+            # Strict, or a quote that is never closed would swallow the rows after it.
+            reader = csv.reader(
+                lines[start:], delimiter=separator, skipinitialspace=True, strict=True
+            )
+            rows.extend((start + reader.line_num, row) for row in reader)
         except csv.Error as error:
-            raise ValueError(f"{path} is not a table: {error}") from None
+            line = (rows[-1][0] if rows else start) + 1
+            raise ValueError(
+                f"{path} is not a table from line {line}; check its quotes: {error}"
+            ) from None
         rows = [(line, row) for line, row in rows if "".join(row).strip()]
         if not rows:
             raise ValueError(f"{path} has no rows under its header")
@@ -60,8 +68,8 @@ class Table:
             for i in [header.index(name.casefold())]
         }
 
-    def _find_header(self, text: str, names: list[str]) -> tuple[str, int, list[str]]:
-        top = text[:1_000_000].splitlines()[:_HEADER_WITHIN]
+    def _find_header(self, lines: list[str], names: list[str]) -> tuple[str, int, list[str]]:
+        top = [line[:100_000].rstrip("\n") for line in lines[:_HEADER_WITHIN]]
         for number, line in enumerate(top, 1):
             for separator in ",;\t| ":
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])

@@ -105,4 +105,6 @@ def load(path: File) -> list[Check]:
             checks += map(storage.restore, data if isinstance(data, list) else [data])
         except (ValueError, RecursionError) as error:
             raise ValueError(f"{file} holds no checks: {error}") from None
+    if not checks:
+        raise ValueError(f"{path} holds no checks")
     return checks
