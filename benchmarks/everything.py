@@ -105,7 +105,7 @@ COMMANDS = {
         "fit small.csv --target z --sites a,b",
         "fit large.csv --target z --sites a,b --predict large.csv",
     ),
-    "verify": ("verify control", "verify"),
+    "verify": ("verify control", "verify norming-gp"),
     "report": ("report small.json", "report large.json"),
 }
 

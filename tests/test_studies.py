@@ -309,13 +309,16 @@ def test_exported_text_stays_text(tmp_path):
     )
 
 
-def test_the_pytest_plugin(pytester):
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_the_pytest_plugin(pytester, workers):
     pytester.makepyfile("""
         import theorykit as tk
         def test_passes(): assert tk.check_slope([1, 2, 4, 8], [8, 4, 2, 1], -1, title="First")
         def test_fails(): tk.check_flat_limit([0], 0.3, nu=0.8); tk.verify("control")[0].require()
     """)
-    pytester.runpytest_subprocess("--theory-report", "out.pdf").assert_outcomes(passed=1, failed=1)
+    pytester.runpytest_subprocess("--theory-report", "out.pdf", "-n", workers).assert_outcomes(
+        passed=1, failed=1
+    )
     pages = [page.extract_text() for page in PdfReader(pytester.path / "out.pdf").pages]
     assert len(pages) == 4
     assert "First" in pages[1]
