@@ -136,7 +136,7 @@ def command(small, large, **where):
 def write_inputs(folder):
     import theorykit as tk
 
-    for name, n, checks in (("small", 400, 1), ("large", 50_000, 50)):
+    for name, n, checks in (("small", 400, 1), ("large", 20_000, 50)):
         (a, b, noise) = np.random.default_rng(0).random((3, n))
         sizes = np.resize(2 ** np.arange(4, 12), n)
         columns = np.column_stack([sizes, noise / sizes, a, b, np.sin(9 * a) + noise])

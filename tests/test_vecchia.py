@@ -231,7 +231,7 @@ def test_surrounding_parents_come_nearer_the_exact_gp_in_a_gap(latent):
     assert np.mean(wide**2) < np.mean(plain**2) / 2
 
 
-def test_the_form_follows_the_data_unless_given():
+def test_the_form_follows_the_data_unless_given(monkeypatch):
     rng = np.random.default_rng(0)
     X = rng.random((4000, 1))
     y = np.sin(6 * X[:, 0]) + 0.5 * rng.standard_normal(4000)
@@ -240,6 +240,10 @@ def test_the_form_follows_the_data_unless_given():
     errors = [np.mean((gp.predict(X) - np.sin(6 * X[:, 0])) ** 2) for gp in (auto, given)]
     assert errors[0] < errors[1] / 4
     assert not tk.NNGP(tk.Matern(0.5)).fit(SITES, Y).latent_
+    monkeypatch.setattr("theorykit.gp.nngp._TUNABLE", 0)
+    costly = tk.NNGP().fit(X, y)
+    assert (costly.latent_, costly.kernel_) == (True, given.kernel_)
+    assert "estimated with the nugget inside" in costly.diagnostics_["note"]
 
 
 @EACH

@@ -17,6 +17,7 @@ from theorykit.gp.vecchia.response import ResponseModel
 MAX_NEIGHBOURS = 1000
 _SHORTFALL = 1.05  # of the posterior variance, which makes the latent form worth its cost
 _AFFORDABLE = 3e11  # multiplications in one factorisation
+_TUNABLE = 5e10  # and the most for which the parameters are searched for again
 _AFFORDABLE_EDGES = 5e6  # beyond which, off the line, that count is not even taken
 
 
@@ -120,11 +121,13 @@ class NNGP(GaussianProcess):
         if large or model.shortfall(shape) < _SHORTFALL:
             return model
         latent = LatentModel(model.graph)
+        latent.tunable = latent.elimination.operations <= _TUNABLE
         return latent if latent.elimination.operations <= _AFFORDABLE else model
 
     def _facts(self, model: Model, shape: Shape) -> dict[str, Any]:
         if not isinstance(model, ResponseModel):
-            return {"form": "latent"}
+            kept = "the parameters were estimated with the nugget inside; latent=True refines them"
+            return {"form": "latent", "note": None if model.tunable or not self.tune else kept}
         short = self.latent is None and model.shortfall(shape) >= _SHORTFALL
         note = "the latent form would predict better but is too costly; it needs fewer n_neighbors"
         return {"form": "response", "note": note if short else None}

@@ -76,7 +76,10 @@
     )
   }
   [== Evidence]
-  if check.svg != "" { image(bytes(check.svg), format: "svg", width: 100%) }
+  if check.svg != "" {
+    let long = check.tables.any(part => part.rows.len() > 24)
+    align(center, image(bytes(check.svg), format: "svg", width: if long { 80% } else { 100% }))
+  }
   for part in check.tables {
     set text(size: 8pt)
     set par(leading: 0.35em)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
+from sklearn.base import clone
 from sklearn.model_selection import KFold
 
 from theorykit.core import arguments
@@ -116,18 +117,20 @@ def fit_spatial(
     gp = NormingGP(n_parents=n_neighbors) if model == "norming" else NNGP(n_neighbors=n_neighbors)
     gp.set_params(kernel=kernel, site_columns=columns, mean=mean or "constant")
     gp.set_params(per_axis=bool(per_axis), tol=0.5)  # far below the error of the folds
-    chosen, held_out, rows = choose(gp, options, X, y, splits[:few])
+    quick = {} if model == "norming" else {"latent": False}  # enough to choose options by
+    gp, held_out, rows = choose(gp.set_params(**quick), options, X, y, splits[:few])
+    chosen = clone(gp).set_params(tol=None, **dict.fromkeys(quick))
     if model == "network":
-        field = chosen.set_params(site_columns=None, tol=None)
+        field = chosen.set_params(site_columns=None)
         chosen = SpatialRegressor(site_columns=columns, field=field, random_state=seed)
+    chosen.fit(X, y)
+    if model == "network" or getattr(chosen, "latent_", False):
         held_out = HeldOut.of(chosen, X, y, splits)
     else:
-        held_out = held_out.joined(HeldOut.of(chosen, X, y, splits[few:]))
-        chosen.set_params(tol=None)
+        held_out = held_out.joined(HeldOut.of(gp, X, y, splits[few:]))
     table = pd.DataFrame(
         [*rows, {"model": "chosen, on all folds", **held_out.scores(), "kept": ""}]
     )
-    chosen.fit(X, y)
 
     names = [f"x{h + 1}" for h in range(X.shape[1])] if labels is None else list(map(str, labels))
     axes, predictions = [names[h] for h in columns], None
