@@ -11,8 +11,8 @@ import theorykit as tk
 
 def study(name, workers, dask):
     estimator, sizes, replicates = {
-        "forest": (RandomForestRegressor(), [256, 512, 1024, 2048], 10),
-        "network": (tk.SparseReLU(), [256, 512, 1024, 2048], 8),
+        "forest": (RandomForestRegressor(), [256, 512, 1024, 2048], 16),
+        "network": (tk.SparseReLU(), [256, 512, 1024, 2048], 20),
     }[name]
 
     def check(**where):

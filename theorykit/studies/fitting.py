@@ -125,7 +125,8 @@ def fit_spatial(
         chosen = SpatialRegressor(site_columns=columns, field=field, random_state=seed)
     chosen.fit(X, y)
     if model == "network" or getattr(chosen, "latent_", False):
-        held_out = HeldOut.of(chosen, X, y, splits)
+        other = chosen if model == "network" else gp.set_params(latent=None)
+        held_out = HeldOut.of(other, X, y, splits)
     else:
         held_out = held_out.joined(HeldOut.of(gp, X, y, splits[few:]))
     table = pd.DataFrame(
