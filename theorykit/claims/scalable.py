@@ -95,7 +95,6 @@ def rates(seed: int, full: bool) -> Iterator[Check]:
             ("as theory says", method.build, method.enough),
             ("starved", method.starve or method.build, method.starved),
         ):
-            start = time.perf_counter()
 
             def factory(n: int, build: Any = build, count: Any = count) -> Any:
                 return build(math.ceil(count(n)))
@@ -104,7 +103,10 @@ def rates(seed: int, full: bool) -> Iterator[Check]:
             check = check_rate(
                 Holder(1), factory, sizes, 8 if full else 4, bound=True, title=title, rng=seed
             )
-            seconds = (time.perf_counter() - start) / len(check.samples)  # type: ignore[arg-type]
+            y = Holder(1).sample(seed)(X := Grid(sizes[-1]).points)
+            start = time.perf_counter()
+            factory(len(X)).fit(X, y).predict(X)
+            seconds = time.perf_counter() - start
             bands = check_rate(
                 Holder(1), factory, sizes[-1:], 1, posterior=True, progress=False, rng=seed
             )
@@ -157,7 +159,8 @@ def _comparison(table: pd.DataFrame, checks: list[Check], limits: pd.DataFrame) 
             "Data": checks[0].setup["Data"],
             "Prior": f"{_GIVEN[0]}, with the noise known",
             "Starved": "n/64 experts with the naive prior; n/8 local experts; a fixed k otherwise",
-            "Table": "k, and the coverage of 95% bands, at the largest n. The limit is the most "
+            "Table": "k, the coverage of 95% bands and the time, at the largest n. "
+            "The limit is the most "
             f"experts, or fewest of the rest, within {_LOSS} times the exact risk at "
             f"n = {limits.columns[-1]}",
         },
