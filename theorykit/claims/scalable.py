@@ -133,14 +133,13 @@ def _comparison(table: pd.DataFrame, checks: list[Check], limits: pd.DataFrame) 
     verdict = Verdict.INCONCLUSIVE if open_ else Verdict.SUPPORTED
     table["limit"] = [k for limit in limits.iloc[:, -1] for k in (str(limit), "")]
 
-    def risks(some: list[Check], title: str) -> Panel:
-        lines = (
-            Trace("line", role(k), "", c.table["n"], c.table["risk"]) for k, c in enumerate(some)
-        )
+    def risks(some: list[Check], title: str, names: list[str]) -> Panel:
+        tables = enumerate(check.table for check in some)
+        lines = (Trace("line", role(k), names[k], t["n"], t["risk"]) for k, t in tables)
         return Panel("n", "risk", tuple(lines), title=title)
 
     needs = (
-        Trace("line", role(k), name, limits.columns, limits.loc[name])
+        Trace("line", role(k), "", limits.columns, limits.loc[name])
         for k, name in enumerate(METHODS)
     )
     return Check(
@@ -165,8 +164,8 @@ def _comparison(table: pd.DataFrame, checks: list[Check], limits: pd.DataFrame) 
             f"n = {limits.columns[-1]}",
         },
         panels=(
-            risks(checks[::2], "as theory says"),
-            risks(checks[1::2], "starved"),
+            risks(checks[::2], "as theory says", list(METHODS)),
+            risks(checks[1::2], "starved", [""] * len(METHODS)),
             Panel("n", "limit of k", tuple(needs)),
         ),
     )
