@@ -127,7 +127,7 @@ def _penalised(
     gram, cross = (weighted @ B).toarray(), weighted @ y
     rough = np.diff(np.eye(k), 2, axis=0).T @ np.diff(np.eye(k), 2, axis=0)
     # Each function's constant is the others' too; a slight ridge picks one of the equal fits.
-    ridge, lambdas = 1e-10 * len(y) * np.eye(dim * k), np.full(dim, penalty or 1.0)
+    ridge, lambdas = 1e-8 * len(y) * np.eye(dim * k), np.full(dim, penalty or 1.0)
     for _ in range(1 if penalty else 30):
         inverse = linalg.inv(gram + np.kron(np.diag(lambdas), rough) + ridge)
         theta = inverse @ cross
