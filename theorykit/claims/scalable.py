@@ -147,7 +147,7 @@ def _comparison(table: pd.DataFrame, checks: list[Check], limits: pd.DataFrame) 
         claim="With a prior of the truth's smoothness, each is as fast as the minimax n^(−2/3) "
         "when its experts, features or iterations k grow like n^(1/3), and loses it when starved.",
         verdict=Verdict.CONTRADICTED if agree + open_ < len(table) else verdict,
-        reason=f"{agree} of {len(table)} rate checks come out so, and {open_} are inconclusive. "
+        reason=f"{agree} of {len(table)} rate checks come out so, and {open_} cannot decide. "
         "The tuning knows β, so the starved runs are what shows that the test can fail.",
         quantity="as claimed",
         predicted=len(table),

@@ -75,7 +75,7 @@ def rkhs(seed: int) -> Iterator[Check]:
     yield _in_epsilon(
         check_slope(inverse, norms, 2, 0.2, bound=True, title=title, name="squared norm"),
         "The least squared RKHS norm within ε of a β-Hölder function grows no faster than "
-        "ε^(−(2(α − β) + d)/β) = ε^(−2), the leading term of the slides' lemma at fixed τ.",
+        "ε^(−(2α − 2β + d)/β) = ε^(−2), the leading term of the slides' lemma at fixed τ.",
         {
             "Truth": truths.name,
             "Method": "the quadratic programme, by an interior-point method on 4097 sites; τ = 1",

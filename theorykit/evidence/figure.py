@@ -127,7 +127,9 @@ class Panel:
             low, high = ax.get_ylim()
             ax.set_ylim(low, high + 0.25 * (high - low))
         ax.grid(alpha=0.25, lw=0.5)
-        for text in ax.legend(frameon=False, fontsize="small").get_texts():
+        for text in ax.legend(
+            frameon=False, fontsize="small" if len(traces) < 6 else "x-small"
+        ).get_texts():
             text.set_parse_math(False)
         return ax
 
