@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 
 import theorykit as tk
-from theorykit.studies import workers
+from theorykit.running import workers
 
 SIZES = [65, 129, 257, 513]
 ROUGH = tk.Holder(0.5).sample(0)

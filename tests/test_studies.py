@@ -23,9 +23,9 @@ from threadpoolctl import threadpool_info
 
 import theorykit as tk
 from theorykit.cli.main import main
-from theorykit.core.fingerprint import fingerprint
 from theorykit.evidence.band import Band
 from theorykit.evidence.ladder import Ladder
+from theorykit.running.fingerprint import fingerprint
 from theorykit.studies.budget import at_look, until_decided
 
 pytest_plugins = ["pytester"]

@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     from theorykit.approx.relu.network import Network as Network
     from theorykit.bounds.dependence import check_dependence as check_dependence
     from theorykit.claims.catalogue import verify as verify
+    from theorykit.core.errors import InputError as InputError
     from theorykit.evidence.balance import balance as balance
+    from theorykit.evidence.check import Basis as Basis
     from theorykit.evidence.check import Check as Check
     from theorykit.evidence.check import Verdict as Verdict
     from theorykit.evidence.rate import Rate as Rate
@@ -61,6 +63,7 @@ if TYPE_CHECKING:
     from theorykit.reporting.exports import export as export
     from theorykit.reporting.exports import overview as overview
     from theorykit.reporting.pdf import report as report
+    from theorykit.running.store import load as load
     from theorykit.spatial.folds import SpatialFolds as SpatialFolds
     from theorykit.spatial.gam import GAM as GAM
     from theorykit.spatial.nadaraya_watson import NadarayaWatson as NadarayaWatson
@@ -71,7 +74,6 @@ if TYPE_CHECKING:
     from theorykit.studies.fitting import fit_spatial as fit_spatial
     from theorykit.studies.inequality import check_bound as check_bound
     from theorykit.studies.rate import check_rate as check_rate
-    from theorykit.studies.store import load as load
 
 _EXPORTS = {
     "approx.flat_limit": ["check_flat_limit"],
@@ -86,8 +88,9 @@ _EXPORTS = {
     "approx.relu.network": ["Network"],
     "bounds.dependence": ["check_dependence"],
     "claims.catalogue": ["verify"],
+    "core.errors": ["InputError"],
     "evidence.balance": ["balance"],
-    "evidence.check": ["Check", "Verdict"],
+    "evidence.check": ["Basis", "Check", "Verdict"],
     "evidence.rate": ["Rate"],
     "evidence.slope": ["check_slope"],
     "fields.kernels": ["Cauchy", "FractionalGaussianNoise", "SquaredExponential"],
@@ -122,7 +125,7 @@ _EXPORTS = {
     "studies.fitting": ["fit_spatial"],
     "studies.inequality": ["check_bound"],
     "studies.rate": ["check_rate"],
-    "studies.store": ["load"],
+    "running.store": ["load"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted([*_HOMES, "bounds"])

@@ -20,6 +20,7 @@ from theorykit.approx._graded import graded_covariances, regress_last
 from theorykit.approx.polynomials import basis_values, multi_indices
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError, InputTypeError
 from theorykit.fields.matern import Matern, matern_correlation
 
 MAX_NODES = 200
@@ -44,12 +45,12 @@ def kriging_weights(kernel: Matern, nodes: ArrayLike, x: ArrayLike) -> Kriging:
     (array([0.75, 0.25]), '2.436e-28')
     """
     if not isinstance(kernel, Matern):
-        raise TypeError(f"kernel must be a theorykit.Matern, got {kernel!r}")
+        raise InputTypeError(f"kernel must be a theorykit.Matern, got {kernel!r}")
     nodes = arguments.points("nodes", nodes)
     arguments.whole("the number of nodes", len(nodes), most=MAX_NODES)
     child = arguments.points("x", np.reshape(x, (1, -1)), nodes.shape[1])
     if len(np.unique(nodes, axis=0)) < len(nodes):
-        raise ValueError("nodes must be distinct; drop the repeated ones")
+        raise InputError("nodes must be distinct; drop the repeated ones")
     weights, variance = Stencils(nodes[None], child, kernel.nu).solve(kernel.tau, 1e-12)
     return Kriging(weights[0], kernel.variance * float(variance[0]))
 
@@ -160,7 +161,7 @@ def solve_precisely(points: Any, nu: float, tau: float, spare: int = 25) -> tupl
                 growth = max(growth, np.abs(K[: k + 1, k + 1 :]).max())
         else:
             return K[:m, m], K[m, m]
-    raise ValueError(
+    raise InputError(
         f"kriging with nu={nu:g} on these nodes needs over {mp.dps} digits; "
         "use a smaller nu, fewer nodes or a shorter length_scale"
     )

@@ -11,6 +11,7 @@ from scipy import linalg
 from theorykit.approx.polynomials import Polynomial, basis_values, centred, space_size
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Ints
+from theorykit.core.errors import InputError
 from theorykit.fields.sites import bounding_box
 
 MAX_NODES = 5000
@@ -64,7 +65,7 @@ def lagrange(nodes: Floats, degree: int, box: Floats) -> Lagrange | None:
         series = np.linalg.inv(V[subset])
         return Lagrange(series, V @ series, subset, 1e-15 * size * spread[0] / spread[-1])
     if count * size**2 > _MAX_PRECISE:
-        raise ValueError(
+        raise InputError(
             f"these {count} nodes are so ill-conditioned for the {size} polynomials that they need "
             f"exact arithmetic, which is limited to nodes × polynomials² ≤ {_MAX_PRECISE:g}"
         )
@@ -132,7 +133,7 @@ def interpolation_weights(nodes: ArrayLike, x: ArrayLike, degree: int) -> Floats
     point = arguments.points("x", np.reshape(x, (1, -1)), nodes.shape[1])
     box = bounding_box(nodes)
     if (basis := lagrange(nodes, int(degree), box)) is None:
-        raise ValueError(
+        raise InputError(
             f"the nodes are not norming for degree {degree}: a polynomial vanishes on them"
         )
     target = basis_values(centred(point, box), int(degree))[0] @ basis.series

@@ -16,6 +16,7 @@ from scipy.optimize import linprog
 from theorykit.approx.lagrange import Lagrange
 from theorykit.approx.polynomials import basis_values
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 
 MAX_WORK = 5e7  # cells × polynomials, at one level
 _BUDGET = 1e9  # weights computed in all; a linear programme counts as many
@@ -88,7 +89,7 @@ class Lebesgue:
         size, l = len(self.basis.series), self.degree
         count = 2 if l <= 1 else 2 * l + 1  # of degree 1 it is convex, and greatest at a vertex
         if count**dim * size > MAX_WORK:
-            raise ValueError(
+            raise InputError(
                 f"degree {l} in {dim} variables needs {count}^{dim} cells of {size} polynomials to "
                 f"start with, over the limit of {MAX_WORK:g} in all"
             )

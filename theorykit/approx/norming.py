@@ -17,6 +17,7 @@ from theorykit.approx.lebesgue import Lebesgue
 from theorykit.approx.polynomials import Polynomial, basis_values, centred, space_size
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.core.threads import serial_blas, thread_map
 from theorykit.evidence.figure import COLOURS, Panel, Trace
 from theorykit.fields.sites import distinct_rows
@@ -73,7 +74,7 @@ class NormingConstant:
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the Lebesgue function; above two dimensions, its slice through the maximum."""
         if self.point is None:
-            raise ValueError(f"the set is not norming: {self.polynomial} vanishes on it")
+            raise InputError(f"the set is not norming: {self.polynomial} vanishes on it")
         if ax is None:
             import matplotlib.pyplot as plt
 
@@ -140,7 +141,7 @@ def norming_constant(
     sides = arguments.listed("domain", domain)
     sides = sides if sides and np.iterable(sides[0]) else [domain] * dim
     if len(sides) != dim:
-        raise ValueError(f"domain needs one interval, or one for each of the {dim} axes")
+        raise InputError(f"domain needs one interval, or one for each of the {dim} axes")
     box = np.array([interval("domain", side) for side in sides])
     with serial_blas():
         if (basis := lagrange(nodes, degree, box)) is None:
@@ -186,7 +187,7 @@ def parent_norming_constants(points: ArrayLike, parents: ArrayLike, degree: int)
         or len(parents) != n
         or parents.max(initial=0) >= n
     ):
-        raise ValueError(f"parents must hold one row of node numbers below {n} for each node")
+        raise InputError(f"parents must hold one row of node numbers below {n} for each node")
     present = (parents >= 0)[:, :, None]
     offsets = (points[parents] - points[:, None]) * present
     first, kind = distinct_rows(
@@ -194,7 +195,7 @@ def parent_norming_constants(points: ArrayLike, parents: ArrayLike, degree: int)
     )
     count = 2 if degree <= 1 else 4 * degree + 1
     if len(first) * count**dim * size * parents.shape[1] > _MAX_BATCH or count**dim * size > 1e7:
-        raise ValueError(
+        raise InputError(
             f"{len(first):,} parent sets on {count}^{dim} points each are too many; use fewer "
             "nodes or a lower degree"
         )

@@ -12,6 +12,7 @@ from theorykit.approx.lagrange import read_nodes
 from theorykit.approx.norming import NormingConstant, norming_constant
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.evidence.band import Band
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Check, Verdict
@@ -33,7 +34,7 @@ class ShrinkingStencil:
         self.x = arguments.points("x", np.reshape(x, (1, -1)), self.nodes.shape[1])[0]
         self.points = np.vstack([self.nodes, self.x])
         if len(np.unique(self.points, axis=0)) < len(self.points):
-            raise ValueError("the nodes and x must all be distinct")
+            raise InputError("the nodes and x must all be distinct")
         centre = (self.points.min(axis=0) + self.points.max(axis=0)) / 2
         self.cube = centre[:, None] + np.ptp(self.points, axis=0).max() / 2 * np.array([-1, 1])
         self.constant: NormingConstant = norming_constant(
@@ -119,7 +120,7 @@ def read_factors(factors: ArrayLike) -> Floats:
     """Return the values of r, largest first."""
     r = np.unique(arguments.finite("factors", factors))[::-1]
     if not 0 < len(r) <= 50 or r[0] >= 1 or r[-1] < 1e-30:
-        raise ValueError(
+        raise InputError(
             f"factors must be up to 50 numbers from 1e-30 to below 1, got {factors!r:.80}"
         )
     return r

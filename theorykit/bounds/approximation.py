@@ -9,6 +9,7 @@ import sympy
 
 from theorykit.bounds.bound import Bound, read, symbols
 from theorykit.core import arguments
+from theorykit.core.errors import InputError, InputTypeError
 from theorykit.functions.classes import CompositionalClass, passed_on
 
 N, m = symbols("N m")
@@ -45,9 +46,9 @@ def layer_bound(beta: Fraction, dim: int, norm: float) -> LayerBound:
 def finite_betas(cls: CompositionalClass) -> list[Fraction]:
     """Replace each infinite smoothness by the least whole one that leaves the rate as it is."""
     if not isinstance(cls, CompositionalClass):
-        raise TypeError(f"cls must be a function class, got {cls!r:.80}")
+        raise InputTypeError(f"cls must be a function class, got {cls!r:.80}")
     if cls.beta_star == math.inf:
-        raise ValueError("the construction needs a finite smoothness; give a finite beta")
+        raise InputError("the construction needs a finite smoothness; give a finite beta")
     betas: list[Fraction] = []
     for beta, t in zip(cls.beta[::-1], cls.active[::-1], strict=True):
         passed = passed_on(betas)
@@ -129,7 +130,7 @@ def lemma2(
         norms = printed_norms(cls) if printed else rescaled_norms(cls)
     norms = [arguments.positive("each of norms", H) for H in arguments.listed("norms", norms)]
     if len(norms) != len(betas):
-        raise ValueError(f"norms needs one entry for each of the {len(betas)} layers")
+        raise InputError(f"norms needs one entry for each of the {len(betas)} layers")
     layers = list(map(layer_bound, betas, cls.active, norms))
     C = cls.constants or [1.0] * len(betas)
     terms = {}

@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 import sympy
 
+from theorykit.core.errors import InputError, InputTypeError
+
 #: Arguments that may be zero; all others must be positive.
 _MAY_VANISH = {"trace", "trace_sq", "lambda_max", "sigma", "approx", "gap", "log_N", "t", "excess"}
 
@@ -47,12 +49,12 @@ def read(given: Mapping[str, Any]) -> dict[str, Any]:
         elif array.dtype.kind in "iuf":
             array, finite = array.astype(float), np.isfinite(array).all()
         else:
-            raise TypeError(
+            raise InputTypeError(
                 f"{name} must be a number, an array or a SymPy expression, got {value!r}"
             )
         if not finite or np.any(array < 0) or (name not in _MAY_VANISH and np.any(array == 0)):
             least = "zero or positive" if name in _MAY_VANISH else "positive"
-            raise ValueError(f"{name} must be finite and {least}, got {value!r:.80}")
+            raise InputError(f"{name} must be finite and {least}, got {value!r:.80}")
         values[name] = array
     return values
 
@@ -74,7 +76,7 @@ def evaluate(expression: Any, values: Mapping[str, Any]) -> Any:
         known = {s: values[str(s)] for s in expression.free_symbols if str(s) in values}
         if any(np.ndim(value) for value in known.values()):
             missing = [name for name in names if not isinstance(values.get(name), np.ndarray)]
-            raise ValueError(
+            raise InputError(
                 f"with arrays, every argument needs a number; give {', '.join(missing)}"
             )
         return expression.subs({s: _symbolic(v) for s, v in known.items()}, simultaneous=True)

@@ -11,7 +11,7 @@ from theorykit.bounds.rates import risk_rates
 from theorykit.core import arguments
 from theorykit.core.observers import observed
 from theorykit.evidence.calls import call
-from theorykit.evidence.check import Check, Verdict
+from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.evidence.ladder import Ladder, Slope
 from theorykit.evidence.rate import Rate, signed
@@ -127,6 +127,7 @@ def check_dependence(
         claim=f"tr Γ² = o({limit}), the condition of Li et al. (2023) for consistency "
         f"over the {cls}.",
         verdict=verdict,
+        basis=Basis.COMPUTATION,
         reason=reason,
         quantity="exponent",
         predicted=float(growth.trace_sq.exponent) if field.growth else math.nan,

@@ -18,6 +18,7 @@ from theorykit.bounds.approximation import depth_factor, finite_betas
 from theorykit.bounds.bound import Bound, evaluate, read, symbols
 from theorykit.bounds.level import best_level
 from theorykit.core import arguments
+from theorykit.core.errors import InputError, InputTypeError
 from theorykit.fields.spectrum import Spectrum
 from theorykit.functions.classes import CompositionalClass, passed_on
 
@@ -94,10 +95,10 @@ def _arguments(given: dict[str, Any], K: Any) -> tuple[str, dict[str, Any], dict
     form, spectrum = arguments.one_of("form", given.pop("form"), FORMS), given.pop("spectrum")
     if spectrum is not None:
         if not isinstance(spectrum, Spectrum):
-            raise TypeError(f"spectrum must come from tk.spectrum, got {spectrum!r:.80}")
+            raise InputTypeError(f"spectrum must come from tk.spectrum, got {spectrum!r:.80}")
         for name in ("n", "trace", "trace_sq", "lambda_max"):
             if given[name] is not None:
-                raise ValueError(f"give {name} or spectrum, not both")
+                raise InputError(f"give {name} or spectrum, not both")
             given[name] = getattr(spectrum, name) * (1 + spectrum.errors.get(name, 0))
     values = read(given)
     if form == "best":

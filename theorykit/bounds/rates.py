@@ -4,6 +4,7 @@ import math
 from fractions import Fraction
 
 from theorykit.core import arguments
+from theorykit.core.errors import InputTypeError
 from theorykit.evidence.balance import Balance, balance
 from theorykit.evidence.rate import Rate, exact
 from theorykit.functions.classes import CompositionalClass
@@ -41,10 +42,10 @@ def risk_rates(
     ['-4/5', '-4/9', '-12/25', '-12/23']
     """
     if not isinstance(cls, CompositionalClass):
-        raise TypeError(f"cls must be a function class, got {cls!r:.80}")
+        raise InputTypeError(f"cls must be a function class, got {cls!r:.80}")
     for name, rate in {"trace_sq": trace_sq, "lambda_max": lambda_max}.items():
         if not isinstance(rate, Rate):
-            raise TypeError(f"{name} must be a Rate, such as Rate(1), got {rate!r}")
+            raise InputTypeError(f"{name} must be a Rate, such as Rate(1), got {rate!r}")
     N = Rate.unknown("N")
     K = N * _log**3
     stochastic = {

@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from theorykit.core import arguments
+from theorykit.core.errors import InputError
 from theorykit.core.files import File
 from theorykit.core.observers import observed
 
@@ -71,7 +72,7 @@ def each_check(
     usual = [name for name, entry in CATALOGUE.items() if options.get(entry.when, True)]
     chosen = [arguments.one_of("claim", name, CATALOGUE) for name in names or usual]
     if data is None and (lacking := [name for name in chosen if CATALOGUE[name].when == "data"]):
-        raise ValueError(f"{lacking[0]} needs --data FILE; docs/spatial.md says where to get it")
+        raise InputError(f"{lacking[0]} needs --data FILE; docs/spatial.md says where to get it")
     seed = arguments.seed(rng)
     for name in dict.fromkeys(chosen):
         module, attribute = CATALOGUE[name].function.split(".")
@@ -103,7 +104,7 @@ def verify(
     >>> [str(check.verdict) for check in verify("control")]
     ['contradicted']
     """
-    from theorykit.studies.workers import using
+    from theorykit.running.workers import using
 
     with using(store, executor, None):
         return list(each_check(*names, rng=rng, full=full, data=data))

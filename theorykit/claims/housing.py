@@ -16,7 +16,7 @@ from theorykit.core.arguments import Floats, Ints
 from theorykit.core.files import File
 from theorykit.core.tables import Table
 from theorykit.core.threads import serial_blas, thread_map
-from theorykit.evidence.check import Check, Verdict
+from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.evidence.rate import signed
 from theorykit.spatial.regressor import SpatialRegressor
@@ -85,6 +85,7 @@ def table5(seed: int, data: File) -> Iterator[Check]:
         title="Li's Table 5 and Figure 4: California housing",
         claim="The network predicts house values better than GAM, GP-SVC and Nadaraya–Watson.",
         verdict=verdict if abs(ratio - 1) > width else Verdict.INCONCLUSIVE,
+        basis=Basis.SIMULATION,
         reason=f"Its MSPE is {ratio:.2f} times that of {rival}, the best of them. Its RMSE is "
         f"${mspe['DNN'] ** 0.5:,.0f}, and ${mspe['DNN + field'] ** 0.5:,.0f} with a field. The "
         "printed MSPE of 3.41·10⁴ has no unit: in dollars squared it would be an RMSE of $185, "
@@ -131,6 +132,7 @@ def _covariates(frame: pd.DataFrame, sites: Floats, X: Floats) -> Iterator[Check
             title="Li's Figure 2: the housing covariates",
             claim="All six covariates but the age are skewed to the right, with skewness above 1.",
             verdict=Verdict.SUPPORTED if holds else Verdict.CONTRADICTED,
+            basis=Basis.COMPUTATION,
             reason=f"The age has skewness {skew.iloc[0]:.2f}, and the others "
             f"{skew.iloc[1:].min():.1f} or more.",
             quantity="least skewness",

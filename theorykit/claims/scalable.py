@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from theorykit.evidence.check import Check, Verdict
+from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace, role
 from theorykit.fields.matern import Matern
 from theorykit.fields.sites import Grid
@@ -147,6 +147,7 @@ def _comparison(table: pd.DataFrame, checks: list[Check], limits: pd.DataFrame) 
         claim="With a prior of the truth's smoothness, each is as fast as the minimax n^(−2/3) "
         "when its experts, features or iterations k grow like n^(1/3), and loses it when starved.",
         verdict=Verdict.CONTRADICTED if agree + open_ < len(table) else verdict,
+        basis=Basis.SIMULATION,
         reason=f"{agree} of {len(table)} rate checks come out so, and {open_} cannot decide. "
         "The tuning knows β, so the starved runs are what shows that the test can fail.",
         quantity="as claimed",

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from theorykit.claims.designs import li_designs, li_estimators
 from theorykit.claims.printed import METHODS, TABLES
 from theorykit.core.threads import serial_blas, thread_map
-from theorykit.evidence.check import Check, Verdict
+from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace, role
 from theorykit.networks.sparse_relu import SparseReLU
 from theorykit.studies.comparison import SpatialDesign, compare
@@ -55,6 +55,7 @@ def floors(seed: int) -> Iterator[Check]:
         claim="No printed MSPE lies more than three standard errors below the least that any "
         "estimator could have, even knowing the true mean.",
         verdict=Verdict.CONTRADICTED if low.any() else Verdict.SUPPORTED,
+        basis=Basis.COMPUTATION,
         reason=f"{low.sum()} of {len(cells)} cells do. The worst is {worst['method']} in Table "
         f"{worst['table']}: {worst['MSPE']:.2f} against a floor of {worst['floor']:.2f}.",
         quantity="cells below",
@@ -123,6 +124,7 @@ def _table(number: int, design: int, domain: str, ours: pd.DataFrame, replicates
         claim="The four methods, each tuned from the data, give the printed MSEE and MSPE to "
         "within a factor of 1.25. The paper does not state its own tuning.",
         verdict=verdict,
+        basis=Basis.SIMULATION,
         reason=f"{apart.sum()} of {len(ours)} cells differ by more, beyond Monte Carlo error"
         + ", but that error is too wide to confirm the rest" * (verdict == Verdict.INCONCLUSIVE)
         + f". The network has the least MSEE in {wins[0]} of {len(ours) // 4} settings, against "
@@ -181,6 +183,7 @@ def _bands(seed: int, replicates: int) -> Check:
         claim="In Design 1, with n = 100 and ρ = 0.5, the pointwise 95% band of the network's "
         "estimates holds the true mean at 95% of the sites or more.",
         verdict=Verdict.SUPPORTED if least >= 0.95 else Verdict.CONTRADICTED,
+        basis=Basis.SIMULATION,
         reason=f"It does so at {least:.0%} of them or more. The band is {widths[0]:.1f} wide on "
         f"the fixed domain, and {widths[1]:.1f} on the expanding one.",
         quantity="share",

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import theorykit as tk
+from theorykit.core.errors import InputError
 from theorykit.core.files import destination
 
 if TYPE_CHECKING:
     from theorykit.evidence.check import Check
-    from theorykit.studies.store import Store
+    from theorykit.running.store import Store
 
 
 class Exit(IntEnum):
@@ -45,7 +46,7 @@ class Delivery:
         taken = [path.resolve() for path in (*self.inputs, out) if path]
         for path in self.exports or ():
             if destination(path, *exports.SUFFIXES).resolve() in taken:
-                raise ValueError(f"{path} is an input or another output; export under another name")
+                raise InputError(f"{path} is an input or another output; export under another name")
             taken.append(path.resolve())
         return out
 
@@ -83,7 +84,7 @@ class Delivery:
 @contextmanager
 def resources(store: Path, jobs: int | None, scheduler: str | None) -> Iterator["Store | None"]:
     """Put a store and any Dask cluster in force."""
-    from theorykit.studies.workers import using
+    from theorykit.running.workers import using
 
     with ExitStack() as stack:
         client = None
@@ -91,7 +92,7 @@ def resources(store: Path, jobs: int | None, scheduler: str | None) -> Iterator[
             try:
                 from distributed import Client
             except ImportError:
-                raise ValueError("--scheduler needs Dask: pip install 'theorykit[dask]'") from None
+                raise InputError("--scheduler needs Dask: pip install 'theorykit[dask]'") from None
             where = {"scheduler_file" if Path(scheduler).is_file() else "address": scheduler}
             client = stack.enter_context(Client(**where, timeout=10))
         yield stack.enter_context(using(store, client, jobs)).store
@@ -102,6 +103,6 @@ def study_checks(path: Path, sweep: list[dict[str, Any]]) -> Iterator["Check"]:
     for options in sweep:
         check = tk.check_rate(**options)
         if not check.table["replicates"].any():
-            raise ValueError(f"{path}: {check.notes[-1]}")
+            raise InputError(f"{path}: {check.notes[-1]}")
         command = shlex.join(["theorykit", "check", path.name])
         yield replace(check, reproduce=f"{command}\n\n{check.reproduce}")

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from theorykit.core.errors import InputError
 from theorykit.core.files import destination, write_whole
 from theorykit.core.tables import Table, as_csv
 from theorykit.evidence.check import Check
@@ -27,7 +28,7 @@ def _read(path: Path, names: list[str], lonlat: bool) -> tuple[pd.DataFrame, pd.
     frame.index = pd.Index(table.lines, name="line")
     gaps = ", ".join(f"{count:,} in {name}" for name, count in frame.isna().sum().items() if count)
     if (complete := frame.dropna()).empty:
-        raise ValueError(f"{path} has no complete row; missing values: {gaps}")
+        raise InputError(f"{path} has no complete row; missing values: {gaps}")
     note = (
         f"Left out {len(frame) - len(complete):,} rows of {path.name} with missing values: {gaps}."
     )
@@ -46,17 +47,17 @@ def run(
     )
     columns = [*axes, *others]
     if len({name.casefold() for name in (*columns, target)}) <= len(columns):
-        raise ValueError("a column is named twice among --target, --sites and --covariates")
+        raise InputError("a column is named twice among --target, --sites and --covariates")
     if not axes or (options["lonlat"] and len(axes) != 2):
-        raise ValueError(f"--sites needs a column, and two with --lonlat; got {sites!r}")
+        raise InputError(f"--sites needs a column, and two with --lonlat; got {sites!r}")
     if predictions and not predict:
-        raise ValueError("--predictions needs --predict, the table of rows to predict")
+        raise InputError("--predictions needs --predict, the table of rows to predict")
     _, rows, note = _read(data, [*columns, target], options["lonlat"])
     notes, new = [note], None
     if predict:
         path = destination(predictions or f"{predict.stem}-predictions.csv", ".csv")
         if path.exists() and any(map(path.samefile, (data, predict))):
-            raise ValueError(f"{path} is one of the inputs; give another name with --predictions")
+            raise InputError(f"{path} is one of the inputs; give another name with --predictions")
         wanted, new, note = _read(predict, columns, options["lonlat"])
         notes.append(note)
     _, check, table = fit_spatial(rows[columns], rows[target], range(len(axes)), new=new, **options)

@@ -10,6 +10,8 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from theorykit.core.errors import InputError, InputTypeError
+
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Seed: TypeAlias = int | np.random.Generator | None
@@ -18,9 +20,9 @@ Seed: TypeAlias = int | np.random.Generator | None
 def real(name: str, value: Any) -> float:
     """Return ``value`` as a finite float."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a number, got {value!r}")
+        raise InputTypeError(f"{name} must be a number, got {value!r}")
     if not -1e308 < cast(float, value) < 1e308:
-        raise ValueError(f"{name} must be finite, got {value}")
+        raise InputError(f"{name} must be finite, got {value}")
     return float(value)
 
 
@@ -28,19 +30,19 @@ def positive(name: str, value: Any, *, or_zero: bool = False, most: float = math
     """Return ``value`` as a finite float above zero."""
     number = real(name, value)
     if number < 0 or (number == 0 and not or_zero):
-        raise ValueError(f"{name} must be {'zero or ' * or_zero}positive, got {value}")
+        raise InputError(f"{name} must be {'zero or ' * or_zero}positive, got {value}")
     if number > most:
-        raise ValueError(f"{name} must be at most {most:g}, got {value}")
+        raise InputError(f"{name} must be at most {most:g}, got {value}")
     return number
 
 
 def whole(name: str, value: Any, *, least: float = 1, most: float = math.inf) -> int:
     """Return ``value`` as an integer between ``least`` and ``most``."""
     if not real(name, value).is_integer():
-        raise ValueError(f"{name} must be a whole number, got {value}")
+        raise InputError(f"{name} must be a whole number, got {value}")
     if not least <= value <= most:
         limit = f"at least {least}" if value < least else f"at most {most:,}"
-        raise ValueError(f"{name} must be {limit}, got {value}")
+        raise InputError(f"{name} must be {limit}, got {value}")
     return int(value)
 
 
@@ -51,20 +53,20 @@ def number(name: str, value: Any) -> float | Fraction:
     try:
         return Fraction(value.replace("−", "-")) if "/" in value else float(value.replace("−", "-"))
     except (ValueError, ZeroDivisionError):
-        raise ValueError(f"{name} must be a number, like 0.8 or 2/3, got {value!r}") from None
+        raise InputError(f"{name} must be a number, like 0.8 or 2/3, got {value!r}") from None
 
 
 def confidence(value: Any) -> float:
     """Return a confidence level."""
     if not 0.5 <= real("confidence_level", value) < 1:
-        raise ValueError(f"confidence_level must be from 0.5 to below 1, got {value}")
+        raise InputError(f"confidence_level must be from 0.5 to below 1, got {value}")
     return float(value)
 
 
 def flag(name: str, value: Any) -> bool:
     """Return ``value`` as a bool, refusing what is merely truthy."""
     if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be true or false, got {value!r}")
+        raise InputTypeError(f"{name} must be true or false, got {value!r}")
     return bool(value)
 
 
@@ -74,13 +76,13 @@ def one_of(name: str, value: Any, options: Collection[str]) -> str:
         return value
     near = difflib.get_close_matches(str(value).lower(), options, n=1)
     remedy = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(options)}"
-    raise ValueError(f"unknown {name} {value!r}; {remedy}")
+    raise InputError(f"unknown {name} {value!r}; {remedy}")
 
 
 def listed(name: str, value: Any) -> list[Any]:
     """Return a sequence as a list."""
     if isinstance(value, str | dict) or not np.iterable(value):
-        raise TypeError(f"{name} must be a list, got {value!r}")
+        raise InputTypeError(f"{name} must be a list, got {value!r}")
     return list(value)
 
 
@@ -106,7 +108,7 @@ def finite(name: str, values: ArrayLike) -> Floats:
         raise type(error)(f"{name} must be an array of numbers: {error}") from None
     bad = ~np.isfinite(array).all(axis=tuple(range(1, array.ndim)))
     if bad.any():
-        raise ValueError(f"{name} is NaN or infinite in {rows(bad)}; mend or drop them")
+        raise InputError(f"{name} is NaN or infinite in {rows(bad)}; mend or drop them")
     return array
 
 
@@ -116,7 +118,7 @@ def points(name: str, values: ArrayLike, dim: int | None = None) -> Floats:
     if array.ndim == 1 and dim in (None, 1):
         array = array[:, None]
     if array.ndim != 2 or dim not in (None, array.shape[1]):
-        raise ValueError(f"{name} must have shape (n, {dim or 'd'}), got {array.shape}")
+        raise InputError(f"{name} must have shape (n, {dim or 'd'}), got {array.shape}")
     return array
 
 
@@ -126,9 +128,9 @@ def split_columns(name: str, chosen: Any, X: Floats) -> tuple[Floats, Floats]:
     columns = range(width) if chosen is None else listed(name, chosen)
     picked = [whole(f"each of {name}", k, least=-math.inf) for k in columns]
     if not all(-width <= k < width for k in picked):
-        raise ValueError(f"{name} is {picked}, but X has {width} feature(s), counted from 0")
+        raise InputError(f"{name} is {picked}, but X has {width} feature(s), counted from 0")
     if not picked or len({k % width for k in picked}) < len(picked):
-        raise ValueError(f"{name} must list at least one column, each once, got {picked}")
+        raise InputError(f"{name} must list at least one column, each once, got {picked}")
     return X.take(picked, axis=1), np.delete(X, picked, axis=1)
 
 
@@ -136,9 +138,9 @@ def vector(name: str, values: Any, n: int) -> Floats:
     """Return n finite values as a flat array, whether they came flat or as a column."""
     array = np.asarray(values, dtype=float)
     if array.shape not in ((n,), (n, 1)):
-        raise ValueError(f"{name} must have shape ({n},), got {array.shape}")
+        raise InputError(f"{name} must have shape ({n},), got {array.shape}")
     if not np.isfinite(array).all():
-        raise ValueError(
+        raise InputError(
             f"{name} are NaN or infinite at {np.sum(~np.isfinite(array))} of {n} points"
         )
     return array.reshape(n)

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 
 _UNCHECKED = {"dtype": float, "ensure_all_finite": False}  # our own check names the rows
 
@@ -61,7 +62,7 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_consistent_length(X, y)
         X, y = arguments.finite("X", X), arguments.finite("y", y)
         if max(np.abs(X).max(), np.abs(y).max()) > 1e100:
-            raise ValueError("X or y has values beyond 1e100, whose squares overflow; rescale them")
+            raise InputError("X or y has values beyond 1e100, whose squares overflow; rescale them")
         self._single = y.ndim == 1
         return X, y.reshape(len(y), -1).T.copy()
 

@@ -5,6 +5,8 @@ import uuid
 from pathlib import Path
 from typing import TypeAlias
 
+from theorykit.core.errors import InputError
+
 File: TypeAlias = str | os.PathLike[str]
 
 
@@ -13,21 +15,21 @@ def read_text(path: File, limit: int) -> str:
     with Path(path).open("rb") as file:
         data = file.read(limit + 1)
     if len(data) > limit:
-        raise ValueError(f"{path} is over the limit of {limit / 1e6:g} MB")
+        raise InputError(f"{path} is over the limit of {limit / 1e6:g} MB")
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
+        raise InputError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
 
 
 def destination(path: File, *suffixes: str) -> Path:
     """Return ``path`` if a file of one of these kinds can go there. Long runs ask first."""
     path = Path(path).expanduser()
     if path.suffix.lower() not in suffixes or path.is_dir():
-        raise ValueError(f"cannot write {path}: give a file name ending in {' or '.join(suffixes)}")
+        raise InputError(f"cannot write {path}: give a file name ending in {' or '.join(suffixes)}")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        raise ValueError(f"cannot write {path}: the folder {path.parent} is missing or read-only")
+        raise InputError(f"cannot write {path}: the folder {path.parent} is missing or read-only")
     return path
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.core.files import read_text
 
 MAX_BYTES = 100_000_000
@@ -44,21 +45,21 @@ class Table:
             rows.extend((start + reader.line_num, row) for row in reader)
         except csv.Error as error:
             line = (rows[-1][0] if rows else start) + 1
-            raise ValueError(
+            raise InputError(
                 f"{path} is not a table from line {line}; check its quotes: {error}"
             ) from None
         rows = [(line, row) for line, row in rows if "".join(row).strip()]
         if not rows:
-            raise ValueError(f"{path} has no rows under its header")
+            raise InputError(f"{path} has no rows under its header")
         width = max(i for i, name in enumerate(header) if name) + 1
         for line, row in rows:
             if "".join(row[width:]).strip():
-                raise ValueError(
+                raise InputError(
                     f"{path}, line {line}: more cells than the header's {width}; quote any cell "
                     f"that holds {separator!r}"
                 )
             if separator == " " and len(row) < width:
-                raise ValueError(
+                raise InputError(
                     f"{path}, line {line}: a cell is missing, and spaces do not say which"
                 )
         self.lines = [line for line, _ in rows]
@@ -76,17 +77,17 @@ class Table:
                 header = [cell.strip().casefold() for cell in cells]
                 if set(names) <= set(header):
                     if twice := [name for name in names if header.count(name) > 1]:
-                        raise ValueError(
+                        raise InputError(
                             f"{self.path}, line {number}: two columns are {twice[0]!r}"
                         )
                     return separator, number, header
         first = next((f"its first line is {s[:60]!r}" for s in top if s.strip()), "it is empty")
-        raise ValueError(f"{self.path} has no header with the columns {', '.join(names)}; {first}")
+        raise InputError(f"{self.path} has no header with the columns {', '.join(names)}; {first}")
 
-    def refuse(self, name: str, row: int, why: str) -> ValueError:
+    def refuse(self, name: str, row: int, why: str) -> InputError:
         """Return the error that names a cell."""
         cell = self._cells[name][row][:40]
-        return ValueError(f"{self.path}, line {self.lines[row]}: {name} is {cell!r}, {why}")
+        return InputError(f"{self.path}, line {self.lines[row]}: {name} is {cell!r}, {why}")
 
     def frame(self) -> pd.DataFrame:
         """Return all the columns as numbers, with NaN for empty cells, NA and the like."""

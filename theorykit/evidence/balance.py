@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from theorykit.core.errors import InputError, InputTypeError
 from theorykit.evidence.rate import Rate
 
 _MAX_VERTICES = 20_000
@@ -30,12 +31,14 @@ def balance(*terms: Rate, subject_to: Iterable[Rate] = ()) -> Balance:
     """
     limits = list(subject_to)
     if not terms or not all(isinstance(term, Rate) for term in (*terms, *limits)):
-        raise TypeError(f"balance needs one or more Rate objects, got {terms!r} and {limits!r}")
+        raise InputTypeError(
+            f"balance needs one or more Rate objects, got {terms!r} and {limits!r}"
+        )
     total = Rate.unknown("")
     limits += [term / total for term in terms]
     names = sorted({name for limit in limits for name, _ in limit.unknowns})
     if math.comb(len(limits) + 1, len(names)) > _MAX_VERTICES:
-        raise ValueError(
+        raise InputError(
             f"{len(limits)} terms in {len(names) - 1} unknowns are too many to balance"
         )
     bottom = Rate(-(10**9))  # reached only if the sum can be made as small as one likes
@@ -43,10 +46,10 @@ def balance(*terms: Rate, subject_to: Iterable[Rate] = ()) -> Balance:
     vertices = (_solve(tight, names) for tight in itertools.combinations(limits, len(names)))
     feasible = [v for v in vertices if v and all(limit.at(**v) <= 1 for limit in limits)]
     if not feasible:
-        raise ValueError("no choice of the unknowns meets subject_to, or they are not determined")
+        raise InputError("no choice of the unknowns meets subject_to, or they are not determined")
     best = min(feasible, key=lambda values: [values[name] for name in names])
     if best[""] == bottom:
-        raise ValueError(
+        raise InputError(
             "the sum can be made as small as one likes; a term must grow with each unknown"
         )
     return Balance(best.pop(""), best)

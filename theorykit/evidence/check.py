@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from theorykit.core.errors import InputError, InputTypeError
 from theorykit.evidence.figure import Panel, as_svg
 from theorykit.evidence.rate import signed
 
@@ -38,6 +39,17 @@ class Verdict(StrEnum):
         return {"s": "#1e7a46", "c": "#b3261e", "i": "#9a6a00"}[self[0]]
 
 
+class Basis(StrEnum):
+    """What a verdict rests on."""
+
+    #: It holds in every case that the claim covers.
+    PROOF = "proof"
+    #: Values without sampling error, at the cases tried.
+    COMPUTATION = "computation"
+    #: Random draws or noisy data, so the verdict is wrong with a small, stated probability.
+    SIMULATION = "simulation"
+
+
 @cache
 def _versions() -> dict[str, str]:
     packages = ("theorykit", "numpy", "scipy", "numba", "scikit-learn", "pandas")
@@ -58,6 +70,8 @@ class Check:
         The statement on trial, with its source.
     verdict
         ``"supported"``, ``"contradicted"`` or ``"inconclusive"``.
+    basis
+        What the verdict rests on: ``"proof"``, ``"computation"`` or ``"simulation"``.
     reason
         Why; and if inconclusive, what would decide it.
     quantity, predicted, measured
@@ -87,6 +101,7 @@ class Check:
     title: str
     claim: str
     verdict: Verdict
+    basis: Basis
     reason: str
     quantity: str
     predicted: float
@@ -193,10 +208,10 @@ def listed(checks: Check | Iterable[Check]) -> list[Check]:
     """Return one check or several as a list, which must not be empty."""
     checks = [checks] if isinstance(checks, Check) else list(checks)
     if not checks:
-        raise ValueError("checks is empty, so there is nothing to report")
+        raise InputError("checks is empty, so there is nothing to report")
     for check in checks:
         if not isinstance(check, Check):
-            raise TypeError(f"checks must hold Check objects, got {check!r}")
+            raise InputTypeError(f"checks must hold Check objects, got {check!r}")
     return checks
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theorykit.core.arguments import Floats, positive, real
+from theorykit.core.errors import InputError
 
 
 def exact(name: str, value: Any) -> Fraction:
@@ -82,7 +83,7 @@ class Rate:
 
     def _order(self) -> tuple[Fraction, Fraction]:
         if self.unknowns:
-            raise ValueError(f"{self} holds unknowns; give them values with at(), or use balance")
+            raise InputError(f"{self} holds unknowns; give them values with at(), or use balance")
         return self.exponent, self.log_power
 
     def __call__(self, n: ArrayLike) -> Floats:

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.core.observers import observed
 from theorykit.evidence.band import Band
 from theorykit.evidence.calls import call
-from theorykit.evidence.check import Check, Verdict
+from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.evidence.ladder import Ladder, Slope
 from theorykit.evidence.rate import Rate, short, signed
@@ -70,17 +71,17 @@ def check_slope(
     band = Band.about(predicted, tolerance, bound, log_power, confidence_level)
     sizes, values = arguments.finite("n", n), arguments.finite("errors", errors)
     if sizes.ndim != 1 or sizes.shape != values.shape or not len(sizes):
-        raise ValueError(
+        raise InputError(
             f"n and errors must be flat, not empty and equally long, got shapes {sizes.shape} and "
             f"{values.shape}; repeat a size for each of its replicates"
         )
     if (small := sizes <= bool(band.rate.log_power)).any():
         least = "above 1, to divide by log n" if band.rate.log_power else "positive"
-        raise ValueError(f"n must be {least}, but is not in {arguments.rows(small)}")
+        raise InputError(f"n must be {least}, but is not in {arguments.rows(small)}")
     if (values < 0).any():
-        raise ValueError(f"errors is negative in {arguments.rows(values < 0)}; square or abs it")
+        raise InputError(f"errors is negative in {arguments.rows(values < 0)}; square or abs it")
     if not isinstance(name, str) or name in ("n", "replicates", "se", "local_slope", "used"):
-        raise ValueError(f"name must be text other than the table's own columns, got {name!r}")
+        raise InputError(f"name must be text other than the table's own columns, got {name!r}")
     if floor is not None:
         floor = arguments.positive("floor", floor, or_zero=True)
     ladder = Ladder.gather(sizes, values)
@@ -132,6 +133,7 @@ def judge_ladder(
         title=title or f"{name[:1].upper()}{name[1:]} against sample size",
         claim=f"The {name} {band.predicate}.",
         verdict=verdict,
+        basis=Basis.SIMULATION if ladder.freedom.any() else Basis.COMPUTATION,
         reason=reason,
         quantity="slope",
         predicted=band.centre,

@@ -8,10 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from theorykit.evidence.check import Check, Verdict
+from theorykit.core.errors import InputError
+from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 
-FORMAT = 1
+FORMAT = 2
 _TABLES = ("table", "samples")
 
 
@@ -59,17 +60,30 @@ def loads(text: str) -> Check:
     return restore(json.loads(text))
 
 
+def _basis_in_format_1(data: dict[str, Any]) -> Basis:
+    """Tell what a check rested on, from before checks said so: draws leave their traces."""
+    has_errors = any(row.get("se") for row in data["table"])
+    has_data = "Data" in data["setup"]
+    if data["samples"] is not None or has_errors or has_data:
+        return Basis.SIMULATION
+    return Basis.COMPUTATION
+
+
 def restore(data: Any) -> Check:
     """Undo `plain`."""
     if not isinstance(data, dict) or "format" not in data:
-        raise ValueError("text is not one check written by Check.to_json")
-    if (version := data.pop("format")) != FORMAT:
-        raise ValueError(f"this check has format {version!r}, not {FORMAT}; upgrade theorykit")
+        raise InputError("text is not one check written by Check.to_json")
+    version = data.pop("format")
+    if version not in (1, FORMAT):
+        raise InputError(f"this check has format {version!r}, not {FORMAT}; upgrade theorykit")
     try:
+        if version == 1:
+            data["basis"] = _basis_in_format_1(data)
         for name, dtypes in data.pop("dtypes").items():
             data[name] = pd.DataFrame(data[name], columns=list(dtypes)).astype(dtypes)
         data.update(
             verdict=Verdict(data["verdict"]),
+            basis=Basis(data["basis"]),
             predicted=_number(data["predicted"]),
             measured=_number(data["measured"]),
             interval=tuple(map(_number, data["interval"])),
@@ -79,4 +93,4 @@ def restore(data: Any) -> Check:
         )
         return Check(**data)
     except (KeyError, TypeError, AttributeError) as error:
-        raise ValueError(f"this stored check is damaged: {error!r}") from None
+        raise InputError(f"this stored check is damaged: {error!r}") from None

@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.core.threads import thread_map
 from theorykit.fields.kernels import Kernel, as_kernel
 from theorykit.fields.sites import Grid
@@ -19,16 +20,16 @@ def read_covariance(kernel: Any, sites: Any) -> tuple[Kernel, Grid | Floats] | F
     """Return a kernel with its sites, or the matrix that was given or that they define."""
     if not callable(kernel):
         if sites is not None:
-            raise ValueError("a covariance matrix needs no sites; leave them out")
+            raise InputError("a covariance matrix needs no sites; leave them out")
         matrix = arguments.finite("the covariance matrix", kernel)
         square = matrix.ndim == 2 and matrix.shape[0] == matrix.shape[1] > 0
         if not square or np.abs(matrix - matrix.T).max() > 1e-10 * np.abs(matrix).max():
-            raise ValueError(
+            raise InputError(
                 f"a covariance matrix must be square and symmetric, got {matrix.shape}"
             )
         return matrix
     if sites is None:
-        raise ValueError("a kernel needs sites: a Grid, or points of shape (n, d)")
+        raise InputError("a kernel needs sites: a Grid, or points of shape (n, d)")
     if not isinstance(sites, Grid):
         sites = arguments.points("sites", sites)
         arguments.whole("the number of sites", len(sites))
@@ -43,7 +44,7 @@ def read_covariance(kernel: Any, sites: Any) -> tuple[Kernel, Grid | Floats] | F
 
 def _within_limit(n: int) -> None:
     if n > MAX_SITES:
-        raise ValueError(
+        raise InputError(
             f"this needs the full covariance matrix, which is limited to {MAX_SITES:,} sites, "
             f"got {n:,}; use a Grid of at most 2²⁴ sites and one of theorykit's kernels"
         )
@@ -75,5 +76,5 @@ def square_root(matrix: Floats) -> Floats:
     probe = np.random.default_rng(0).standard_normal(len(left))
     missed = matrix[np.ix_(left, left)] @ probe - root[left] @ (probe @ root[left])
     if np.abs(missed).max(initial=0) > 1e-9 * scale:
-        raise ValueError("that is not a covariance on these sites: it has a negative eigenvalue")
+        raise InputError("that is not a covariance on these sites: it has a negative eigenvalue")
     return root

@@ -12,6 +12,7 @@ from scipy import special
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError, InputTypeError
 
 #: Lengths ℓ and weights w of a sum Σ w·exp(−r²/2ℓ²).
 Mixture: TypeAlias = tuple[Floats, Floats]
@@ -29,7 +30,7 @@ class Kernel(ABC):
         """Return the covariance at distances ``r``."""
         r = np.asarray(r, dtype=float)
         if not (r >= 0).all():
-            raise ValueError(f"distances must be zero or positive, got {r[~(r >= 0)].flat[0]}")
+            raise InputError(f"distances must be zero or positive, got {r[~(r >= 0)].flat[0]}")
         return self._at(r)
 
     @property
@@ -152,7 +153,7 @@ class FractionalGaussianNoise(Kernel):
     def check_dim(self, dim: int) -> None:
         """See `Kernel.check_dim`."""
         if dim > 1:
-            raise ValueError(f"fractional Gaussian noise needs sites on a line, got {dim} axes")
+            raise InputError(f"fractional Gaussian noise needs sites on a line, got {dim} axes")
 
     def _at(self, r: Floats) -> Floats:
         h, p = r / self.step, 2 * self.hurst
@@ -187,7 +188,7 @@ class Sum(Kernel):
     def isotropic(self, sites: Any) -> tuple[Kernel, Any]:
         """See `Kernel.isotropic`."""
         if any(part.isotropic(sites)[0] is not part for part in (self.first, self.second)):
-            raise ValueError(f"the terms of a sum must depend on plain distance, got {self!r}")
+            raise InputError(f"the terms of a sum must depend on plain distance, got {self!r}")
         return self, sites
 
     def long_range_part(self, shortest: float) -> Mixture:
@@ -222,7 +223,7 @@ def as_kernel(kernel: Any) -> Kernel:
     if isinstance(kernel, Kernel):
         return kernel
     if not callable(kernel) or isinstance(kernel, type) or hasattr(kernel, "diag"):
-        raise TypeError(
+        raise InputTypeError(
             f"kernel must be like tk.Matern(), or a function of distance, got {kernel!r:.80}"
         )
     return _Own(kernel)

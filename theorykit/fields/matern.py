@@ -10,6 +10,7 @@ from scipy import special
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.fields.kernels import Kernel, Mixture, gamma_mixture
 from theorykit.fields.sites import Grid, on_sphere
 
@@ -58,7 +59,7 @@ class Matern(Kernel):
             return self._positive(length_scale=math.inf)
         scales = arguments.listed("length_scale", self.length_scale)
         if not scales or self.metric == "lonlat":
-            raise ValueError(f"length_scale must be one number here, got {self.length_scale!r}")
+            raise InputError(f"length_scale must be one number here, got {self.length_scale!r}")
         vars(self)["length_scale"] = tuple(arguments.positive("length_scale", s) for s in scales)
         return None
 
@@ -111,14 +112,14 @@ class Matern(Kernel):
     @property
     def _length(self) -> float:
         if isinstance(self.length_scale, tuple):
-            raise ValueError(f"this needs a kernel with one length scale, got {self!r}")
+            raise InputError(f"this needs a kernel with one length scale, got {self!r}")
         return self.length_scale
 
     def embed(self, sites: Floats) -> Floats:
         """Return sites as points of the Euclidean space in which distance is measured."""
         dim = len(self.length_scale) if isinstance(self.length_scale, tuple) else sites.shape[1]
         if dim != sites.shape[1]:
-            raise ValueError(f"the kernel has {dim} length scales, the sites {sites.shape[1]} axes")
+            raise InputError(f"the kernel has {dim} length scales, the sites {sites.shape[1]} axes")
         return on_sphere(sites) if self.metric == "lonlat" else sites
 
     def isotropic(self, sites: Any) -> tuple[Kernel, Any]:

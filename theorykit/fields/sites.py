@@ -9,6 +9,7 @@ from scipy.special import cosdg, sindg
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Ints
+from theorykit.core.errors import InputError
 
 EARTH_RADIUS = 6371.0088  # kilometres; the mean
 
@@ -63,10 +64,10 @@ def distinct_rows(X: Floats) -> tuple[Ints, Ints]:
 def on_sphere(sites: Floats) -> Floats:
     """Turn longitudes and latitudes in degrees into points in space, in kilometres."""
     if sites.shape[1] != 2:
-        raise ValueError(f"metric='lonlat' needs longitude and latitude, got {sites.shape[1]} axes")
+        raise InputError(f"metric='lonlat' needs longitude and latitude, got {sites.shape[1]} axes")
     for name, values, limit in zip(("longitude", "latitude"), sites.T, (720, 90), strict=True):
         if (bad := np.abs(values) > limit).any():
-            raise ValueError(
+            raise InputError(
                 f"{name} {values[bad][0]:g} is outside ±{limit} in {arguments.rows(bad)}; give "
                 "longitude and then latitude, in degrees"
             )

@@ -10,6 +10,7 @@ from scipy.sparse.linalg import eigsh
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.core.threads import serial_blas
 from theorykit.fields import dense, scattered
 from theorykit.fields.eigen import leading_eigenvalues
@@ -108,7 +109,7 @@ def _of_matrix(matrix: Floats, n: int, leading: int) -> Spectrum:
     else:
         top = linalg.eigvalsh(matrix)
         if top[0] < -1e-10 * np.abs(top).max():
-            raise ValueError(f"that is not a covariance: it has the eigenvalue {top[0]:.3g}")
+            raise InputError(f"that is not a covariance: it has the eigenvalue {top[0]:.3g}")
     top = np.sort(np.append(top, np.zeros(leading)))[::-1][:leading]
     return Spectrum(n, float(np.trace(matrix)), float(np.einsum("ij,ij", matrix, matrix)), top)
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pandas as pd
 
 from theorykit.core import arguments
+from theorykit.core.errors import InputError
 from theorykit.evidence.rate import Rate, exact, short
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def interval(name: str, value: Any) -> Interval:
     """Return a pair (low, high) with low < high."""
     ends = [arguments.real(name, end) for end in arguments.listed(name, value)]
     if len(ends) != 2 or ends[0] >= ends[1]:
-        raise ValueError(f"{name} must be a pair (low, high) with low < high, got {value!r}")
+        raise InputError(f"{name} must be a pair (low, high) with low < high, got {value!r}")
     return ends[0], ends[1]
 
 
@@ -101,7 +102,7 @@ class CompositionalClass:
         def read(name: str, values: Any, convert: Any, *lengths: int) -> tuple[Any, ...]:
             values = arguments.listed(name, values)
             if len(values) not in lengths:
-                raise ValueError(
+                raise InputError(
                     f"{name} has {len(values)} entries, but needs {lengths[0]} when beta has {q}"
                 )
             return tuple(convert(f"{name}[{i}]", value) for i, value in enumerate(values))
@@ -114,12 +115,12 @@ class CompositionalClass:
         if dim is not None and widths is None:
             r = (count("dim", dim), *r[1:])
         if dim not in (None, r[0]) or r[-1] != 1:
-            raise ValueError(f"widths must start with dim and end with 1, got {list(r)}")
+            raise InputError(f"widths must start with dim and end with 1, got {list(r)}")
         arguments.whole("dim", r[0], most=MAX_DIM)
         for i in range(q):
             if t[i] > r[i]:
                 source = f"widths[{i}]" if i else "dim"
-                raise ValueError(f"active[{i}] is {t[i]}, but {source} offers only {r[i]} inputs")
+                raise InputError(f"active[{i}] is {t[i]}, but {source} offers only {r[i]} inputs")
         if constants is not None:
             constants = read("constants", constants, arguments.positive, q)
         vars(self).update(

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError, InputTypeError
 from theorykit.functions.classes import (
     CompositionalClass,
     Interval,
@@ -44,7 +45,7 @@ class Layer:
             [components] if callable(components) else arguments.listed("components", components)
         )
         if not self.components or not all(map(callable, self.components)):
-            raise TypeError(f"components must be one or more functions, got {components!r}")
+            raise InputTypeError(f"components must be one or more functions, got {components!r}")
         self.beta = smoothness("beta", beta)
         self.inputs = None
         if inputs is not None:
@@ -53,7 +54,7 @@ class Layer:
                 for used in arguments.listed("inputs", inputs)
             ]
             if len(self.inputs) != len(self.components):
-                raise ValueError(
+                raise InputError(
                     f"inputs needs one list for each of the {len(self.components)} components, "
                     f"got {inputs!r}"
                 )
@@ -123,15 +124,15 @@ def compose(*layers: Layer, dim: int, domain: Interval = (0, 1)) -> Compositiona
     (array([0.5]), Rate(-2/3))
     """
     if not layers or not all(isinstance(layer, Layer) for layer in layers):
-        raise TypeError(f"compose takes one or more Layer objects, got {layers!r}")
+        raise InputTypeError(f"compose takes one or more Layer objects, got {layers!r}")
     widths = [arguments.whole("dim", dim), *(len(layer.components) for layer in layers)]
     if widths[-1] != 1:
-        raise ValueError(f"the last layer must have one component, got {widths[-1]}")
+        raise InputError(f"the last layer must have one component, got {widths[-1]}")
     active = []
     for i, layer in enumerate(layers):
         reads = layer.reads(widths[i])
         if any(j >= widths[i] for used in reads for j in used):
-            raise ValueError(f"layer {i} reads inputs {reads}, but has only 0 to {widths[i] - 1}")
+            raise InputError(f"layer {i} reads inputs {reads}, but has only 0 to {widths[i] - 1}")
         active.append(max(1, *(len(set(used)) for used in reads)))
     domain = interval("domain", domain)
     beta = [layer.beta for layer in layers]

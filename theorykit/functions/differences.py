@@ -8,6 +8,7 @@ import numpy as np
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 
 POINTS = 8192
 _LEADS, _TRIES = 16, 48
@@ -48,7 +49,7 @@ class Differences:
             raw = np.asarray(self.func(X.copy()))
         if raw.shape in ((len(X),), (len(X), 1)) and not np.isfinite(raw).all():
             where = X[np.argmin(np.isfinite(raw).ravel())].tolist()
-            raise ValueError(f"func is not finite at {where}, so no Hölder class holds it")
+            raise InputError(f"func is not finite at {where}, so no Hölder class holds it")
         values = arguments.vector("func's values", raw, len(X))
         eps = np.finfo(raw.dtype if raw.dtype.kind == "f" else float).eps
         self._rounding = max(self._rounding, float(eps) * np.abs(values).max())

@@ -11,6 +11,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.functions._sums import cosine_sum, spline_sum
 
 FINEST = 2.0**24  # cycles in the unit interval
@@ -94,7 +95,7 @@ class SplineSeries(Series):
     def __init__(self, beta: float, dim: int, cycles: float, rng: np.random.Generator) -> None:
         self.degree = max(2, math.floor(beta) + 1)
         if (self.degree + 1) ** dim > 5000:
-            raise ValueError(
+            raise InputError(
                 f"a spline series with beta={beta:g} in {dim} active variables needs "
                 f"{self.degree + 1}^{dim} terms a scale; use family='fourier'"
             )

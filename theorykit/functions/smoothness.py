@@ -9,10 +9,11 @@ import pandas as pd
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError, InputTypeError
 from theorykit.core.observers import observed
 from theorykit.evidence.band import Band
 from theorykit.evidence.calls import call
-from theorykit.evidence.check import Check, Verdict
+from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.evidence.ladder import Ladder, Slope
 from theorykit.evidence.rate import short
@@ -71,7 +72,9 @@ def check_smoothness(
     contradicted 0.7
     """
     if not callable(func):
-        raise TypeError(f"func must be a function, got {func!r}; analyze turns a formula into one")
+        raise InputTypeError(
+            f"func must be a function, got {func!r}; analyze turns a formula into one"
+        )
     claimed = smoothness("beta", beta)
     beta = arguments.positive("beta", beta, most=MAX_BETA)
     band = Band.about(-beta, tolerance, bound, 0, confidence_level)  # the slope against 1/h
@@ -114,6 +117,7 @@ def check_smoothness(
         f"largest difference of order {order} and step h falls "
         f"{'at least as fast as' if band.bound else 'like'} h^({short(claimed)}).",
         verdict=verdict,
+        basis=Basis.COMPUTATION,
         reason=reason,
         quantity="smoothness",
         predicted=beta,
@@ -137,7 +141,7 @@ def check_smoothness(
 def _box(func: Any, dim: int | None, domain: Interval | None) -> Floats:
     own = func.box if isinstance(func, CompositionalFunction) else None
     if own is not None and dim not in (None, len(own)):
-        raise ValueError(f"dim is {dim}, but func has {len(own)} covariates; leave dim out")
+        raise InputError(f"dim is {dim}, but func has {len(own)} covariates; leave dim out")
     if own is not None and domain is None:
         return own
     dim = (

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError, InputTypeError
 from theorykit.core.estimator import Estimator
 from theorykit.core.threads import serial_blas
 from theorykit.fields.matern import Matern
@@ -128,24 +129,24 @@ class GaussianProcess(Estimator, ABC):
         if self.tol is not None:
             arguments.positive("tol", self.tol)
         if self.tune not in (True, False, "theory", "hyperprior"):
-            raise ValueError(
+            raise InputError(
                 f"tune must be True, False, 'theory' or 'hyperprior', got {self.tune!r}"
             )
         for name in ("estimate_nu", "per_axis"):
             if arguments.flag(name, getattr(self, name)) and self.tune not in (True,):
-                raise ValueError(f"{name} needs tune=True, got tune={self.tune!r}")
+                raise InputError(f"{name} needs tune=True, got tune={self.tune!r}")
         if self._anisotropic and (isinstance(self.tune, str) or self._given.metric == "lonlat"):
-            raise ValueError("a length scale for each axis needs tune=True or False, and no lonlat")
+            raise InputError("a length scale for each axis needs tune=True or False, and no lonlat")
         if self._anisotropic and self.tune and not self.has_gradients:
-            raise ValueError(
+            raise InputError(
                 f"{type(self).__name__} learns one length scale; several need tune=False"
             )
         if (self.tune == "theory") != (self.beta is not None):
-            raise ValueError("beta and tune='theory' go together: give both or neither")
+            raise InputError("beta and tune='theory' go together: give both or neither")
         if self.beta is not None and arguments.positive("beta", self.beta) > (nu := self._given.nu):
-            raise ValueError(f"the theorem's τₙ needs beta ≤ nu, got {self.beta} > {nu:g}")
+            raise InputError(f"the theorem's τₙ needs beta ≤ nu, got {self.beta} > {nu:g}")
         if not self.tune and self.kernel is None:
-            raise ValueError("tune=False keeps the kernel that you give, but kernel is None")
+            raise InputError("tune=False keeps the kernel that you give, but kernel is None")
 
     def theory_tuning(self) -> str | None:
         """Say how the tuning depends on the truth's smoothness, if it does."""
@@ -275,7 +276,7 @@ class GaussianProcess(Estimator, ABC):
         self.check_parameters()
         kernel = getattr(self, "kernel_", self.kernel)
         if not isinstance(kernel, Matern):
-            raise ValueError("sample_prior needs a kernel, or a fit to one response")
+            raise InputError("sample_prior needs a kernel, or a fit to one response")
         sites = self._split(arguments.points("X", X))[0]
         size = arguments.whole("size", size, most=MAX_DRAWN // len(sites))
         shape, generator = Shape(kernel.nu, kernel.taus, 0.0), arguments.seed(rng)
@@ -295,7 +296,7 @@ class GaussianProcess(Estimator, ABC):
         _check_given(kernel, noise_variance)
         if kernel is not None:
             if kernel.metric != self._given.metric:
-                raise ValueError(f"kernel must have the fitted metric, {self._given.metric!r}")
+                raise InputError(f"kernel must have the fitted metric, {self._given.metric!r}")
             kernel.embed(np.zeros((1, self._axes)))
         with serial_blas():
             values = [e.log_likelihood(kernel, noise_variance) for e in self._estimates]
@@ -314,6 +315,6 @@ class GaussianProcess(Estimator, ABC):
 
 def _check_given(kernel: Matern | None, noise_variance: float | None) -> None:
     if kernel is not None and not isinstance(kernel, Matern):
-        raise TypeError(f"kernel must be a theorykit.Matern, got {kernel!r}")
+        raise InputTypeError(f"kernel must be a theorykit.Matern, got {kernel!r}")
     if noise_variance is not None:
         arguments.positive("noise_variance", noise_variance)

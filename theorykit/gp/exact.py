@@ -9,6 +9,7 @@ from scipy.linalg import cho_solve, lapack, solve_triangular
 from scipy.spatial.distance import cdist
 
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.fields.sites import distinct_rows
 from theorykit.gp.base import GaussianProcess
 from theorykit.gp.covariance import correlations
@@ -61,7 +62,7 @@ class DenseModel(Model):
 
     def __init__(self, sites: Floats, counts: Floats) -> None:
         if len(sites) > MAX_SITES:
-            raise ValueError(
+            raise InputError(
                 f"an exact GP takes at most {MAX_SITES:,} distinct sites, got {len(sites):,}; "
                 "use NNGP"
             )
@@ -123,7 +124,7 @@ class DenseModel(Model):
     def prior(self, shape: Shape, X: Floats, size: int, rng: Any) -> tuple[Floats, Floats]:
         """See `Model.prior`. A pivoted factor stops where only round-off is left."""
         if len(points := np.concatenate([self.sites, X])) > MAX_SITES:
-            raise ValueError(f"exact draws take at most {MAX_SITES:,} sites in all; use NNGP")
+            raise InputError(f"exact draws take at most {MAX_SITES:,} sites in all; use NNGP")
         L, order, rank, _ = lapack.dpstrf(correlations(shape, points, points).T, lower=True)
         values = np.empty((len(points), size))
         values[order - 1] = np.tril(L[:, :rank]) @ rng.standard_normal((rank, size))

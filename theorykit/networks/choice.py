@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from theorykit.core.arguments import Floats, Ints
+from theorykit.core.errors import InputError
 from theorykit.core.threads import thread_map
 from theorykit.networks import plans
 from theorykit.networks.data import Data
@@ -22,10 +23,10 @@ def folds(cv: Any, X: Floats, seed: int) -> list[tuple[Ints, Ints]]:
     if not (cv is None or np.isscalar(cv)):
         splits = [(np.asarray(a), np.asarray(b)) for a, b in check_cv(cv).split(X)]
         if not splits or not all(len(r) and r.max() < len(X) for pair in splits for r in pair):
-            raise ValueError(f"cv must give training and test rows among the {len(X)} of X")
+            raise InputError(f"cv must give training and test rows among the {len(X)} of X")
         return splits
     if (count := int(cv or 1)) > len(X):  # type: ignore[arg-type]
-        raise ValueError(f"cv={count} needs as many rows, got n_samples={len(X)}")
+        raise InputError(f"cv={count} needs as many rows, got n_samples={len(X)}")
     fold = np.random.default_rng(seed).permutation(len(X)) % (count if cv else 5)
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
 

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.core.estimator import Estimator
 from theorykit.core.threads import serial_blas, thread_map
 from theorykit.fields.sites import bounding_box
@@ -179,7 +180,7 @@ class SparseReLU(Estimator):
         first = not hasattr(self, "diagnostics_")
         X, Y = self._training_data(X, y, reset=first)
         if not first and len(Y) != len(self._fits):
-            raise ValueError(f"y had {len(self._fits)} columns before, and now {len(Y)}")
+            raise InputError(f"y had {len(self._fits)} columns before, and now {len(Y)}")
         if first or self._buffer:
             if not first and self._buffer:
                 X, Y = np.vstack([self._buffer[0], X]), np.hstack([self._buffer[1], Y])
@@ -236,9 +237,9 @@ class SparseReLU(Estimator):
 
         network, n = self.to_network(), self._n
         if not self._single:
-            raise ValueError("risk_bound needs a network fitted to a 1-D y")
+            raise InputError("risk_bound needs a network fitted to a 1-D y")
         if spectrum is not None and getattr(spectrum, "n", n) != n:
-            raise ValueError(
+            raise InputError(
                 f"spectrum is for {spectrum.n} sites, but the network was fitted to {n}"
             )
         gap = self.gap_lower_bound_ if gap is None else gap

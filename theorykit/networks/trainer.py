@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.core.memory import aligned_zeros
 from theorykit.networks._adam import Singles, descend
 from theorykit.networks.data import Data
@@ -56,5 +57,5 @@ class Trainer:
                 schedule, self.taken, seed, self.moments, work)  # fmt: skip
         self.taken += len(schedule)
         if not np.isfinite(self.theta).all():
-            raise ValueError(f"training diverged; lower learning_rate from {self.rates.max():g}")
+            raise InputError(f"training diverged; lower learning_rate from {self.rates.max():g}")
         return [block[where].astype(float) for block, where in self._slots(self.theta)]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from theorykit.core.errors import InputError
 from theorykit.core.files import File, destination, write_whole
 from theorykit.core.tables import as_csv
 from theorykit.evidence import storage
@@ -48,7 +49,7 @@ def comparison(checks: list[Check], titled: bool = False) -> tuple[Panel, ...]:
     """Plot the curves of several slope checks together, and their slopes beside the predictions."""
     slopes = [(k + 1, c) for k, c in enumerate(checks) if c.quantity == "slope" and c.panels]
     if not slopes:
-        raise ValueError("only checks of slopes share a figure; export the others one at a time")
+        raise InputError("only checks of slopes share a figure; export the others one at a time")
     curves, marks = [], []
     for j, (k, check) in enumerate(slopes):
         points, label = check.panels[0].traces[0], str(k) + f". {check.title[:50]}" * titled
@@ -109,7 +110,7 @@ def export(checks: Check | Iterable[Check], path: File) -> Path:
         data = storage.dumps(checks).encode()
     else:
         if not (panels := comparison(checks, titled=True) if one is None else one.panels):
-            raise ValueError(f"the check {checks[0].title!r} has no figure")
+            raise InputError(f"the check {checks[0].title!r} has no figure")
         side_by_side(panels).savefig(buffer := io.BytesIO(), format=kind, dpi=200)
         data = buffer.getvalue()
     write_whole(path, data)

@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 import typst
 
+from theorykit.core.errors import InputError, InputTypeError
 from theorykit.core.files import File, destination, write_whole
 from theorykit.evidence.check import Check, Verdict, listed, readable
 from theorykit.evidence.figure import as_svg
@@ -59,9 +60,9 @@ def report(
 def heading(title: Any) -> str:
     """Return ``title`` if it can head a page."""
     if not isinstance(title, str):
-        raise TypeError(f"title must be text, got {title!r}")
+        raise InputTypeError(f"title must be text, got {title!r}")
     if len(title) > MAX_TITLE:
-        raise ValueError(f"title must have at most {MAX_TITLE} characters, got {len(title)}")
+        raise InputError(f"title must have at most {MAX_TITLE} characters, got {len(title)}")
     return title
 
 

@@ -8,6 +8,7 @@ from sklearn.model_selection import BaseCrossValidator
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Ints
+from theorykit.core.errors import InputError
 from theorykit.fields.sites import distinct_rows
 from theorykit.gp.vecchia import neighbours
 
@@ -56,7 +57,7 @@ class SpatialFolds(BaseCrossValidator):  # type: ignore[misc]
         sites = arguments.points("sites", X if self.sites is None else self.sites)
         sites = arguments.split_columns("site_columns", self.site_columns, sites)[0]
         if len(sites) != len(X):
-            raise ValueError(f"sites has {len(sites)} rows, but X has {len(X)}")
+            raise InputError(f"sites has {len(sites)} rows, but X has {len(X)}")
         block = self.block
         if block is None:
             block = 1.001 * np.ptp(sites, axis=0).max()
@@ -65,7 +66,7 @@ class SpatialFolds(BaseCrossValidator):  # type: ignore[misc]
             block *= _cubes(sites, block).max() >= self.n_splits
         cube = _cubes(sites, block)
         if (count := cube.max() + 1) < self.n_splits:
-            raise ValueError(
+            raise InputError(
                 f"the sites fill {count} blocks of side {block:g}, too few for "
                 f"{self.n_splits} folds"
             )

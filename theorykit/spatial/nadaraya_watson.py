@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Ints
+from theorykit.core.errors import InputError
 from theorykit.core.estimator import Estimator
 from theorykit.core.memory import aligned_zeros
 from theorykit.core.threads import thread_map
@@ -52,7 +53,7 @@ class NadarayaWatson(Estimator):
         unit = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
         if self.bandwidth is not None:
             if np.size(self.bandwidth) not in (1, len(unit)):
-                raise ValueError(
+                raise InputError(
                     f"bandwidth must have 1 or {len(unit)} entries, got {self.bandwidth}"
                 )
             unit = np.full(len(unit), self.bandwidth, float)

@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Ints
+from theorykit.core.errors import InputError, InputTypeError
 from theorykit.core.estimator import Estimator, seeded
 from theorykit.core.threads import serial_blas, thread_map
 from theorykit.fields.matern import Matern
@@ -90,9 +91,9 @@ class SpatialRegressor(Estimator):
     def check_parameters(self) -> None:
         """Raise if a parameter is invalid."""
         if not (self.trend is None or hasattr(self.trend, "fit")):
-            raise TypeError(f"trend must be a scikit-learn regressor, got {self.trend!r}")
+            raise InputTypeError(f"trend must be a scikit-learn regressor, got {self.trend!r}")
         if not isinstance(self.field, GaussianProcess | None):
-            raise TypeError(f"field must be like tk.NNGP(), got {self.field!r}")
+            raise InputTypeError(f"field must be like tk.NNGP(), got {self.field!r}")
         arguments.whole("n_folds", self.n_folds, least=2, most=100)
 
     def _split(self, X: Floats) -> tuple[Floats, Floats]:
@@ -103,7 +104,7 @@ class SpatialRegressor(Estimator):
         """Fit the trend and the field to ``y``, or to each of its columns separately."""
         X, Y = self._training_data(X, y)
         if len(X) < self.n_folds:
-            raise ValueError(f"n_folds={self.n_folds} needs as many rows, got n_samples={len(X)}")
+            raise InputError(f"n_folds={self.n_folds} needs as many rows, got n_samples={len(X)}")
         seed = int(check_random_state(self.random_state).randint(2**31))
         with serial_blas():
             self._fits = [self._fit(*self._split(X), y, seed) for y in Y]

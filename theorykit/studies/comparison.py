@@ -15,16 +15,17 @@ from scipy.stats import qmc
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputTypeError
 from theorykit.core.estimator import Estimator, seeded
 from theorykit.core.files import File
-from theorykit.core.fingerprint import fingerprint
 from theorykit.fields.kernels import as_kernel
 from theorykit.fields.matern import Matern
 from theorykit.fields.simulation import sampler
 from theorykit.fields.sites import Grid
+from theorykit.running.fingerprint import fingerprint
+from theorykit.running.progress import progress_bar
+from theorykit.running.workers import dispatch, using
 from theorykit.studies.plan import MAX_REPLICATES
-from theorykit.studies.progress import progress_bar
-from theorykit.studies.workers import dispatch, using
 
 MAX_SITES = 5000
 
@@ -79,7 +80,7 @@ class SpatialDesign:
 
     def __post_init__(self) -> None:
         if not isinstance(self.grid, Grid):
-            raise TypeError(f"grid must be a theorykit.Grid, got {self.grid!r:.60}")
+            raise InputTypeError(f"grid must be a theorykit.Grid, got {self.grid!r:.60}")
         arguments.whole("the number of sites", len(self.grid), least=10, most=MAX_SITES)
         arguments.positive("noise", self.noise)
 
@@ -154,7 +155,7 @@ def compare(
     """
     designs = [designs] if isinstance(designs, SpatialDesign) else list(designs)
     if not (isinstance(estimators, Mapping) and estimators):
-        raise TypeError(f"estimators must map names to regressors, got {estimators!r:.60}")
+        raise InputTypeError(f"estimators must map names to regressors, got {estimators!r:.60}")
     replicates = arguments.whole("replicates", replicates, least=2, most=MAX_REPLICATES)
     seed, rows = arguments.seed(rng), []
     ours = all(isinstance(estimator, Estimator) for estimator in estimators.values())

@@ -15,7 +15,7 @@ from sklearn.model_selection import KFold
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.observers import observed
-from theorykit.evidence.check import Check, Verdict
+from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.fields.matern import Matern
 from theorykit.gp.nngp import NNGP
@@ -200,6 +200,7 @@ def _conclude(
         title=f"A spatial model of {target}",
         claim="The model's 95% prediction intervals cover 93% to 97% of held-out rows.",
         verdict=verdict,
+        basis=Basis.SIMULATION,
         reason=f"They cover {share:.1%}, and the 95% interval of that ({low:.1%} to {high:.1%}) "
         f"{where} the band. The held-out RMSE is {final['RMSE']:.5g}."
         + " More rows would decide it."

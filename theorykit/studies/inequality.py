@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from theorykit.core import arguments
+from theorykit.core.errors import InputError
 from theorykit.core.observers import observed
 from theorykit.evidence.calls import call
-from theorykit.evidence.check import Check, Verdict
+from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.studies.trials import (
     MAX_CASES,
@@ -80,7 +81,7 @@ def check_bound(
     else:
         trials = [trial for case in listed if (trial := sides(case))]
     if not trials:
-        raise ValueError(f"no case meets the bound's hypotheses: {'; '.join(sides.skipped)}")
+        raise InputError(f"no case meets the bound's hypotheses: {'; '.join(sides.skipped)}")
     trials.sort(key=lambda trial: -trial.ratio)
 
     # The errors of all the simulated cases are covered at once, so picking the worst is fair.
@@ -115,6 +116,7 @@ def check_bound(
         title=title,
         claim=claim,
         verdict=verdict,
+        basis=Basis.SIMULATION if sides.simulated else Basis.COMPUTATION,
         reason=reason,
         quantity="worst ratio",
         predicted=1,

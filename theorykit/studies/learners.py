@@ -10,6 +10,7 @@ from typing import Any
 from sklearn.base import clone
 
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputTypeError
 from theorykit.core.estimator import Estimator, seeded
 
 _FORMS = (
@@ -63,7 +64,7 @@ class Learner:
         if callable(predict := getattr(fitted, "predict", fitted)):
             return predict(at, **options), _diagnostics(fitted)
         if X_new is not None:
-            raise TypeError("risk='new' needs a function that returns a predictor, not values")
+            raise InputTypeError("risk='new' needs a function that returns a predictor, not values")
         return fitted, {}
 
 
@@ -124,12 +125,12 @@ def learner_for(estimator: Any, n: int) -> Learner:
     """Return the learner for size ``n``."""
     subject = estimator(n) if is_factory(estimator) else estimator
     if isinstance(subject, type):
-        raise TypeError(f"estimator must be an instance: write {subject.__name__}()")
+        raise InputTypeError(f"estimator must be an instance: write {subject.__name__}()")
     if not (
         (hasattr(subject, "fit") and hasattr(subject, "predict"))
         or (callable(subject) and _arity(subject) in (2, 3))
     ):
-        raise TypeError(f"estimator must be {_FORMS}; got {subject!r}")
+        raise InputTypeError(f"estimator must be {_FORMS}; got {subject!r}")
     if isinstance(subject, Estimator):
         subject.check_parameters()
     return Learner(subject)

@@ -8,6 +8,7 @@ import numpy as np
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.evidence.rate import Rate
 from theorykit.fields.domains import Field
 from theorykit.fields.kernels import recipe
@@ -37,7 +38,7 @@ class FieldNoise:
         covariates = ("sites" if on_grid else "independent") if covariates is None else covariates
         tied = arguments.one_of("covariates", covariates, ("sites", "independent")) == "sites"
         if tied and site_dim not in (None, dim):
-            raise ValueError(f"site_dim is {site_dim}, but the sites are the {dim} covariates")
+            raise InputError(f"site_dim is {site_dim}, but the sites are the {dim} covariates")
         if tied and not on_grid:
             arguments.whole(
                 "the largest size, for a field at random sites,", largest, most=MAX_SCATTERED

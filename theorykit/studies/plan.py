@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from theorykit.core import arguments
+from theorykit.core.errors import InputError
 from theorykit.studies.learners import Learner, is_factory, learner_for
 from theorykit.studies.truths import Truths
 
@@ -102,5 +103,5 @@ def _default_sizes(low: int, high: int, design: str, dim: int) -> list[int]:
     sides = sorted(base * 2**k + 1 for base in (2, 3) for k in range(12))
     sizes = [side**dim for side in sides if 0.75 * low <= side**dim <= 1.25 * high]
     if len(sizes) < 4:
-        raise ValueError(f"grids in {dim} dimensions grow too fast; give sizes or design='random'")
+        raise InputError(f"grids in {dim} dimensions grow too fast; give sizes or design='random'")
     return sizes

@@ -12,6 +12,7 @@ import numpy as np
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.core.files import File
 from theorykit.core.observers import observed
 from theorykit.evidence.band import Band
@@ -20,6 +21,7 @@ from theorykit.evidence.ladder import Ladder
 from theorykit.evidence.rate import Rate
 from theorykit.functions.classes import CompositionalClass
 from theorykit.functions.composition import CompositionalFunction
+from theorykit.running.workers import using
 from theorykit.studies import wording
 from theorykit.studies.budget import Counts, at_look, until_decided
 from theorykit.studies.conclusion import Study
@@ -29,7 +31,6 @@ from theorykit.studies.runner import Runner
 from theorykit.studies.simulation import Experiment, Outcome
 from theorykit.studies.tally import Tally
 from theorykit.studies.truths import Truths
-from theorykit.studies.workers import using
 
 
 @observed
@@ -142,7 +143,7 @@ def check_rate(
         bound = predicted is None and (dependent is not None or not truths.hard)
     if predicted is None:
         if (cls := truths.function_class) is None:
-            raise ValueError("f has no function class, so give predicted, such as predicted=-0.8")
+            raise InputError("f has no function class, so give predicted, such as predicted=-0.8")
         predicted = (dependent.guarantee(cls) if dependent else cls.rate).exponent
     band = Band.about(predicted, tolerance, bound, log_power, confidence_level)
     noise = arguments.positive("noise", noise, or_zero=True, most=1e100)

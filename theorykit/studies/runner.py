@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from theorykit.running.progress import progress_bar
+from theorykit.running.workers import Job, Resources, dispatch
 from theorykit.studies.learners import Learner
-from theorykit.studies.progress import progress_bar
 from theorykit.studies.simulation import Experiment, Outcome, Stream
-from theorykit.studies.workers import Job, Resources, dispatch
 
 _BATCH_VALUES = 2**23  # responses in one batch, times n
 _PROBES = 512  # points at which a truth is compared with the stored one

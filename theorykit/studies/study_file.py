@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from theorykit.core import arguments
+from theorykit.core.errors import InputError, InputTypeError
 from theorykit.core.estimator import Estimator
 from theorykit.core.files import File, read_text
 from theorykit.fields.kernels import Cauchy, FractionalGaussianNoise, SquaredExponential
@@ -69,11 +70,11 @@ def read_study(path: File) -> tuple[str, list[dict[str, Any]]]:
         study = _table("the study", tomllib.loads(text), ("truth", "estimator", "field", *_OPTIONS))
         return _sweep(study, Path(path).stem)
     except RecursionError:
-        raise ValueError(f"{path}: values are nested too deeply") from None
+        raise InputError(f"{path}: values are nested too deeply") from None
     except (ValueError, TypeError) as error:
         number = isinstance(error, tomllib.TOMLDecodeError) and re.search(r"line (\d+)", str(error))
         line = f": {text.split(chr(10))[int(number[1]) - 1].strip()[:80]}" if number else ""
-        raise ValueError(f"{path}: {error}{line}") from None
+        raise InputError(f"{path}: {error}{line}") from None
 
 
 def _sweep(study: dict[str, Any], name: str) -> tuple[str, list[dict[str, Any]]]:
@@ -89,7 +90,7 @@ def _sweep(study: dict[str, Any], name: str) -> tuple[str, list[dict[str, Any]]]
         ("noise", noises),
     ):
         if not axis:
-            raise ValueError(f"{key} is missing")
+            raise InputError(f"{key} is missing")
     count = len(truths) * len(estimators) * len(noises)
     arguments.whole("the number of checks in the sweep", count, most=MAX_CHECKS)
     seed, title = arguments.whole("seed", study.pop("seed", 0), least=0), study.get("title", name)
@@ -118,10 +119,10 @@ def _label(table: dict[str, Any], tables: list[dict[str, Any]]) -> str:
 
 def _table(name: str, value: Any, keys: Collection[str] | None) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise TypeError(f"{name} must be a table of keys, got {value!r}")
+        raise InputTypeError(f"{name} must be a table of keys, got {value!r}")
     for key in value if keys else ():
         if keys and key not in keys and key in _OPTIONS:
-            raise ValueError(f"{key} is under {name}; move it above the first table")
+            raise InputError(f"{key} is under {name}; move it above the first table")
         arguments.one_of(f"key in {name}:", key, keys or ())
     return dict(value)
 
@@ -132,7 +133,7 @@ def _truth(value: Any, seed: int) -> Any:
         return analyze(**_table("[truth] with a formula", value, keys), rng=seed)
     truth = _table("[truth]", value, (*_CLASS_KEYS, "family", "members", "formula"))
     if "beta" not in truth:
-        raise ValueError(
+        raise InputError(
             '[truth] needs a class or a formula, such as beta = [1] or formula = "x1^2"'
         )
     family, members = truth.pop("family", None), truth.pop("members", None)
@@ -162,7 +163,7 @@ def _field(value: Any) -> dict[str, Any]:
 def _estimator(value: Any) -> Any:
     name = _table("[estimator]", value, None).get("name")
     if name is None:
-        raise ValueError(f"[estimator] needs a name, one of {', '.join(ESTIMATORS)}")
+        raise InputError(f"[estimator] needs a name, one of {', '.join(ESTIMATORS)}")
     module, _, kind = ESTIMATORS[arguments.one_of("estimator", name, ESTIMATORS)].rpartition(".")
     estimator = getattr(import_module(module), kind)()
     parameters = _table("[estimator]", value, ("name", *estimator.get_params()))
@@ -175,7 +176,7 @@ def _estimator(value: Any) -> Any:
         law = _table(key, parameters.pop(key), ("times", "power"))
         power = Fraction(arguments.number("power", law.get("power"))).limit_denominator(10**6)
         if abs(power) > 4:
-            raise ValueError(f"power must be from −4 to 4, got {float(power):g}")
+            raise InputError(f"power must be from −4 to 4, got {float(power):g}")
         laws[key] = arguments.positive("times", law.get("times", 1), most=1e100), power
     estimator.set_params(**parameters)
     if isinstance(estimator, Estimator):

@@ -12,6 +12,7 @@ from scipy.special import stdtrit
 
 from theorykit.bounds.bound import Bound
 from theorykit.core import arguments
+from theorykit.core.errors import InputError, InputTypeError
 from theorykit.functions.classes import Interval, interval
 
 MAX_CASES = 100_000
@@ -42,7 +43,7 @@ class Trial(NamedTuple):
 def list_cases(cases: Any, search: Any) -> list[Mapping[str, Any]]:
     """Return the cases as a list; a search with none has one empty case."""
     if cases is None and not search:
-        raise ValueError("give cases to check, or ranges to search")
+        raise InputError("give cases to check, or ranges to search")
     if isinstance(cases, Mapping):
         names = list(cases)
         lists = [arguments.listed(f"cases[{name!r}]", cases[name]) for name in names]
@@ -50,7 +51,7 @@ def list_cases(cases: Any, search: Any) -> list[Mapping[str, Any]]:
     listed = [{}] if cases is None else list(itertools.islice(cases, MAX_CASES + 1))
     arguments.whole("the number of cases", len(listed), most=MAX_CASES)
     if not all(isinstance(case, Mapping) for case in listed):
-        raise TypeError(f"each case must map parameters to values, got {listed[0]!r:.80}")
+        raise InputTypeError(f"each case must map parameters to values, got {listed[0]!r:.80}")
     return listed
 
 
@@ -65,7 +66,7 @@ class Sides:
 
     def __init__(self, value: Any, bound: Any, replicates: int, seed: int) -> None:
         if not (callable(value) and callable(bound)):
-            raise TypeError(
+            raise InputTypeError(
                 f"value and bound must be functions of a case, got {value!r:.40} and {bound!r:.40}"
             )
         self.value, self.bound, self.replicates, self.seed = value, bound, replicates, seed
@@ -87,7 +88,7 @@ class Sides:
         bound = self._call(self.bound, case)
         if isinstance(bound, Bound):
             if not bound.explicit:
-                raise ValueError(
+                raise InputError(
                     f"{bound.name} has a hidden constant, so no single case can violate it; check "
                     "the growth of the ratio with check_slope(n, ratio, 0, bound=True)"
                 )
@@ -98,10 +99,10 @@ class Sides:
         while len(draws) < (self.replicates if self.simulated else 1):
             new = np.ravel(self._call(self.value, case, **({"rng": rng} if self.simulated else {})))
             if not len(new) or (len(new) > 1 and not self.simulated):
-                raise ValueError(f"value must give one number for {shown(case)}, got {len(new)}")
+                raise InputError(f"value must give one number for {shown(case)}, got {len(new)}")
             draws += new.astype(float).tolist()
         if not np.isfinite(draws).all() or math.isnan(bound := float(bound)):
-            raise ValueError(f"value or bound is not a finite number for {shown(case)}")
+            raise InputError(f"value or bound is not a finite number for {shown(case)}")
         se = np.std(draws, ddof=1) / math.sqrt(len(draws)) if self.simulated else 0.0
         return Trial(case, float(np.mean(draws)), float(se), len(draws) - 1, bound)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError, InputTypeError
 from theorykit.evidence.rate import short
 from theorykit.functions.classes import MAX_DIM, CompositionalClass
 from theorykit.functions.composition import CompositionalFunction
@@ -41,7 +42,7 @@ class Truths:
             members = list(f) if isinstance(f, list | tuple) else [f]
         arguments.whole("the number of truths in f", len(members), most=MAX_TRUTHS)
         if not all(map(callable, members)):
-            raise TypeError(
+            raise InputTypeError(
                 f"f must be a function, a list of them, a formula or a class, got {f!r}"
             )
         if not all(isinstance(member, CompositionalFunction) for member in members):
@@ -51,10 +52,10 @@ class Truths:
 
         first, shared = members[0], members[0].function_class
         if dim not in (None, shared.dim):
-            raise ValueError(f"dim is {dim}, but f has {shared.dim} covariates; leave dim out")
+            raise InputError(f"dim is {dim}, but f has {shared.dim} covariates; leave dim out")
         for other in members[1:]:
             if other.function_class.rate != shared.rate or not np.array_equal(other.box, first.box):
-                raise ValueError(
+                raise InputError(
                     f"pooled truths must share a rate and a box, unlike {first} and {other}"
                 )
         hard = all(member.hard for member in members)

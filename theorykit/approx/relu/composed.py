@@ -13,6 +13,7 @@ from theorykit.approx.relu.network import Block, Network, layer, parallel, readi
 from theorykit.bounds.approximation import finite_betas
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError, InputTypeError
 from theorykit.core.maximise import maximise
 from theorykit.functions.classes import CompositionalClass, Holder, passed_on
 from theorykit.functions.composition import CompositionalFunction, Layer
@@ -37,7 +38,7 @@ class _Rescaled:
             values = np.zeros(len(Z)) + self.component(*U.T[: len(self.inputs)])
         if not np.isfinite(values).all():
             where = U[np.argmin(np.isfinite(values))].tolist()
-            raise ValueError(
+            raise InputError(
                 f"a component is not finite at {where}, in the box of its inputs' ranges; "
                 "give beta to treat the function as one layer"
             )
@@ -51,7 +52,7 @@ class Composition:
         f = analyze(f, dim=dim) if isinstance(f, str) or is_sympy(f) else f
         known = isinstance(f, CompositionalFunction)
         if not callable(f) or (beta is None and not known):
-            raise TypeError(
+            raise InputTypeError(
                 f"f must be a formula, a member of a class, or a function with beta; got {f!r:.80}"
             )
         self.f = f

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.core.threads import thread_map
 
 MAX_NONZEROS = 50_000_000
@@ -68,7 +69,7 @@ def reading(block: Block, inputs: ArrayLike, width: int) -> Block:
 def within_limit(what: str, nonzeros: float) -> None:
     """Refuse a network that is too large to build."""
     if nonzeros > MAX_NONZEROS:
-        raise ValueError(
+        raise InputError(
             f"{what} needs about {nonzeros:.2g} nonzeros, over the limit of {MAX_NONZEROS:.0g}"
         )
 

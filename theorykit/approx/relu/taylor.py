@@ -20,6 +20,7 @@ from theorykit.approx.relu.network import (
     within_limit,
 )
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.fields.sites import Grid
 
 Function = Callable[[Floats], Floats]
@@ -63,7 +64,7 @@ def cells_for(N: int, dim: int) -> int:
     """Return the largest M with (M + 1)^dim ≤ N."""
     side = round(N ** (1 / dim))
     if (cells := side - (side**dim > N) - 1) < 1:
-        raise ValueError(
+        raise InputError(
             f"a layer with {dim} active variables needs N of at least {2**dim}, got {N}"
         )
     return int(cells)

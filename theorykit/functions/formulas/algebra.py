@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from theorykit.core.errors import InputError
 from theorykit.functions.formulas.nodes import Node, Power, Side, fold, value
 
 _ONE, _HALF = Fraction(1), Fraction(1, 2)
@@ -168,7 +169,7 @@ class Algebra:
                 return self.affine(
                     2 / math.sqrt(math.pi), self.apply("exp", self.affine(-1, square))
                 )
-        raise ValueError(f"{node.parameter.name} is unknown, and so are its derivatives")
+        raise InputError(f"{node.parameter.name} is unknown, and so are its derivatives")
 
 
 def _opened(c: float, node: Node, fully: bool) -> tuple[float, list[tuple[float, Node]]]:

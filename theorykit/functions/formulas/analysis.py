@@ -9,6 +9,7 @@ import numpy as np
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError, InputTypeError
 from theorykit.functions.classes import (
     MAX_DIM,
     CompositionalClass,
@@ -71,13 +72,15 @@ def analyze(
     """
     tree, seed = parse(formula), arguments.seed(rng)
     if not isinstance(unknown, Mapping | None):
-        raise TypeError(f"unknown must map names to smoothness, as {{'g': 2}}, got {unknown!r}")
+        raise InputTypeError(
+            f"unknown must map names to smoothness, as {{'g': 2}}, got {unknown!r}"
+        )
     names, box = _variables(tree.names(), domain, dim)
     ranges = Ranges(Algebra(len(names)), box)
     lowering = Lowering(ranges, names, unknown or {}, seed)
     root = ranges.without_max(lowering(tree))
     if unused := set(unknown or {}).difference(lowering.unknown):
-        raise ValueError(f"unknown declares {min(unused)!r}, which the formula never calls")
+        raise InputError(f"unknown declares {min(unused)!r}, which the formula never calls")
 
     single = rough_parts(root, ranges)
     views = [single, merged(root, single, ranges)]
@@ -124,13 +127,13 @@ def _variables(used: set[str], domain: Any, dim: int | None) -> tuple[list[str],
     if isinstance(domain, Mapping):
         names, sides = list(domain), list(domain.values())
         if missing := used.difference(names):
-            raise ValueError(f"domain has no interval for {min(missing)}")
+            raise InputError(f"domain has no interval for {min(missing)}")
     else:
         sides = arguments.listed("domain", domain)
         each = bool(sides) and np.iterable(sides[0])
         numbered = {name: int(name[1:]) for name in used if re.fullmatch(r"x[1-9]\d{0,8}", name)}
         if numbered and (stray := used.difference(numbered)):
-            raise ValueError(
+            raise InputError(
                 f"unknown name {min(stray)!r}; variables count from x1, or give domain as a "
                 "mapping from all their names"
             )
@@ -144,7 +147,7 @@ def _variables(used: set[str], domain: Any, dim: int | None) -> tuple[list[str],
         sides = sides if each else [domain] * len(names)
     arguments.whole("the number of variables", len(names), most=MAX_DIM)
     if len(sides) != len(names) or dim not in (None, len(names)):
-        raise ValueError(
+        raise InputError(
             f"domain and dim must fit the {len(names)} variables {', '.join(names[:9])}"
         )
     return names, np.array(

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from theorykit.core.errors import InputError
 from theorykit.evidence.rate import exact
 from theorykit.functions.formulas.nodes import ELEMENTARY, Node, Power, Side, below, has_unknown
 from theorykit.functions.formulas.parse import Term, parse
@@ -88,7 +89,7 @@ class Lowering:
         node = self._settled(node)
         numbers = node.parameter if node.op == "sum" else ()
         if np.isinf(self.ranges.probes(node)).any() or not np.isfinite(numbers).all():
-            raise ValueError(f"{blame} is too large for double precision")
+            raise InputError(f"{blame} is too large for double precision")
         return node
 
     def _call(self, written: str, args: list[Node], term: Term) -> Node:
@@ -96,18 +97,18 @@ class Lowering:
         if written in self.declarations and args:
             declared = Unknown.declared(written, self.declarations[written], len(args), self.seed)
             if self.unknown.setdefault(written, declared).arity != len(args):
-                raise ValueError(f"{term}: {written} is called with different numbers of arguments")
+                raise InputError(f"{term}: {written} is called with different numbers of arguments")
             return A.apply("unknown", *args, parameter=self.unknown[written])
         name = _ALIASES.get(written.lower(), written.lower()).replace("arc", "a", 1)
         if name not in FUNCTIONS:
             near = difflib.get_close_matches(name, FUNCTIONS, n=1)
             guess = f"did you mean {near[0]!r}? If not, " if near else ""
-            raise ValueError(f"{term}: no such function; {guess}declare its smoothness as unknown")
+            raise InputError(f"{term}: no such function; {guess}declare its smoothness as unknown")
         if name in ("max", "min") and args:
             sign = 1 if name == "max" else -1
             return A.affine(sign, self._maximum([A.affine(sign, u) for u in args]))
         if len(args) != 1:
-            raise ValueError(f"{term}: {name} takes one argument, got {len(args)}")
+            raise InputError(f"{term}: {name} takes one argument, got {len(args)}")
         (u,) = args
         if name in _DEFINITIONS:
             return self._lower(_DEFINITIONS[name], {"u": u}, term)
@@ -150,7 +151,7 @@ class Lowering:
                     return A.sum([], float(np.power(u.number, exponent.number)))
             return A.apply("exp", A.product(exponent, A.apply("log", u)))
         if abs(exponent.number) > _MAX_EXPONENT:
-            raise ValueError(f"{term}: exponents are limited to ±{_MAX_EXPONENT}")
+            raise InputError(f"{term}: exponents are limited to ±{_MAX_EXPONENT}")
         p = exact("an exponent", exponent.number)
         if p < 0:
             self._refuse_zero(u, term, "unbounded")
@@ -199,7 +200,7 @@ class Lowering:
         ]
         where = ", ".join(places[:6] + ["…"] * (len(places) > 6)) or "every point"
         if doubt.certain:
-            raise ValueError(f"{term} is {fault} at {where}: {why}")
+            raise InputError(f"{term} is {fault} at {where}: {why}")
         if has_unknown(u):
-            raise ValueError(f"{term} may be {fault}; declare a range for its unknown functions")
-        raise ValueError(f"{term} may be {fault} near {where}: range analysis cannot rule that out")
+            raise InputError(f"{term} may be {fault}; declare a range for its unknown functions")
+        raise InputError(f"{term} may be {fault} near {where}: range analysis cannot rule that out")

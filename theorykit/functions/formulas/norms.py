@@ -11,6 +11,7 @@ import pandas as pd
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.core.maximise import maximise
 from theorykit.evidence.rate import short
 from theorykit.functions.classes import Smoothness, smoothness
@@ -67,16 +68,16 @@ def holder_norm(formula: Any, beta: Smoothness | None = None) -> HolderNorm:
     f = formula if isinstance(formula, Formula) else analyze(formula)
     proved = f.unstructured.beta_star
     if beta is None and proved == math.inf:
-        raise ValueError(f"{f.name} is infinitely smooth, so give the beta of the norm")
+        raise InputError(f"{f.name} is infinitely smooth, so give the beta of the norm")
     beta = proved if beta is None else smoothness("beta", beta)
     if beta > proved:
-        raise ValueError(
+        raise InputError(
             f"{f.name} is only known to be {short(proved)}-smooth, so its norm for "
             f"beta={short(beta)} may be infinite"
         )
     arguments.positive("beta", beta, most=MAX_BETA)
     if has_unknown(f.root):
-        raise ValueError(f"{f.name} has unknown functions, so it has no one norm")
+        raise InputError(f"{f.name} has unknown functions, so it has no one norm")
     used, top = sorted(f.root.variables) or [0], math.ceil(beta) - 1
     arguments.whole(
         "the number of derivatives", math.comb(len(used) + top, top), most=MAX_DERIVATIVES

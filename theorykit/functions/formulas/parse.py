@@ -7,6 +7,8 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
+from theorykit.core.errors import InputError, InputTypeError
+
 MAX_CHARACTERS = 20_000
 MAX_DEPTH = 40
 MAX_TERMS = 5000
@@ -42,7 +44,7 @@ def parse(formula: Any) -> Term:
         return _Text(formula).tree()
     if is_sympy(formula):
         return _from_sympy(formula, 0, [0])
-    raise TypeError(f"formula must be text or a SymPy expression, got {formula!r}")
+    raise InputTypeError(f"formula must be text or a SymPy expression, got {formula!r}")
 
 
 def is_sympy(value: Any) -> bool:
@@ -53,14 +55,14 @@ def is_sympy(value: Any) -> bool:
 def _within_limits(depth: int, count: list[int]) -> None:
     count[0] += 1
     if depth > MAX_DEPTH:
-        raise ValueError(f"the formula is nested more than {MAX_DEPTH} deep")
+        raise InputError(f"the formula is nested more than {MAX_DEPTH} deep")
     if count[0] > MAX_TERMS:
-        raise ValueError(f"the formula has more than {MAX_TERMS} numbers, names and operations")
+        raise InputError(f"the formula has more than {MAX_TERMS} numbers, names and operations")
 
 
 def _number(value: Any, source: Any) -> Term:
     if not -1e308 < value < 1e308:
-        raise ValueError("a number in the formula is too large for double precision")
+        raise InputError("a number in the formula is too large for double precision")
     return Term("number", (), source, float(value))
 
 
@@ -69,13 +71,13 @@ class _Text:
 
     def __init__(self, text: str) -> None:
         if len(text) > MAX_CHARACTERS:
-            raise ValueError(
+            raise InputError(
                 f"the formula has {len(text):,} characters, over the limit of {MAX_CHARACTERS:,}"
             )
         self.text, self.count = " ".join(text.translate(str.maketrans(_SPELLINGS)).split()), [0]
         if odd := re.search(r"[^\w +\-*/().,]", self.text):
             remedy = "write abs(…)" if odd[0] == "|" else "use numbers, names, + - * / ^ and calls"
-            raise ValueError(f"the formula cannot contain {odd[0]!r}; {remedy}")
+            raise InputError(f"the formula cannot contain {odd[0]!r}; {remedy}")
         self.bytes, self.power = self.text.encode(), "**" if "**" in text else "^"
 
     def tree(self) -> Term:
@@ -84,11 +86,11 @@ class _Text:
                 return self._term(ast.parse(self.text, mode="eval").body, 0)
         except SyntaxError as error:
             near = self.text[max((error.offset or 1) - 15, 0) :][:30]
-            raise ValueError(
+            raise InputError(
                 f"cannot read the formula near {near!r}: {error.msg[:60]}; write products with *"
             ) from None
         except (RecursionError, MemoryError):
-            raise ValueError("the formula is too long or too deeply nested") from None
+            raise InputError("the formula is too long or too deeply nested") from None
 
     def _source(self, node: ast.expr) -> str:
         return self.bytes[node.col_offset : node.end_col_offset].decode().replace("**", self.power)
@@ -111,7 +113,7 @@ class _Text:
                 return Term(_CHAINS[type(op)], self._chain(node, depth), source)
             case ast.Call(ast.Name(name), args, []):
                 return Term(f"{name}()", tuple(self._term(n, depth + 1) for n in args), source)
-        raise ValueError(
+        raise InputError(
             f"{source[:60]!r} is not part of a formula; use numbers, variables, + - * / ^ and "
             "plain calls such as sin(x1)"
         )
@@ -136,11 +138,11 @@ def _from_sympy(expression: Any, depth: int, count: list[int]) -> Term:
         return Term("name", (), expression.name)
     if expression.is_Atom:
         if not expression.is_real:
-            raise ValueError(f"{expression} is not a finite real number")
+            raise InputError(f"{expression} is not a finite real number")
         return _number(float(expression), expression)
     kind = type(expression).__name__
     args = expression.args[: 1 if kind == "Heaviside" else None]
     if kind in ("Piecewise", "Derivative", "Integral", "Sum", "Product"):
-        raise ValueError(f"cannot analyse a {kind}; write it out, with Max, Min or Abs for cases")
+        raise InputError(f"cannot analyse a {kind}; write it out, with Max, Min or Abs for cases")
     head = {"Add": "+", "Mul": "*", "Pow": "**"}.get(kind, f"{kind}()")
     return Term(head, tuple(_from_sympy(arg, depth + 1, count) for arg in args), expression)

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import TypeAlias
 
+from theorykit.core.errors import InputError
+
 #: A sum of terms. A term lists its function's arguments: the number of an input, or another sum.
 Sum: TypeAlias = tuple["Term", ...]
 Term: TypeAlias = tuple["int | Sum", ...]
@@ -25,7 +27,7 @@ def parse(text: str) -> Sum:
     'f1(f2(x1) + f3(x2, x3)) + f4(x4)'
     """
     if not isinstance(text, str) or len(text) > MAX_TEXT or text.count("(") > MAX_TERMS:
-        raise ValueError(f"graph must be a formula of at most {MAX_TERMS} functions, {_EXAMPLE}")
+        raise InputError(f"graph must be a formula of at most {MAX_TERMS} functions, {_EXAMPLE}")
 
     def terms(node: ast.expr) -> Sum:
         match node:
@@ -33,7 +35,7 @@ def parse(text: str) -> Sum:
                 return (*terms(left), *terms(right))
             case ast.Call(ast.Name(), args, []) if 1 <= len(args) <= MAX_ARGUMENTS:
                 return (tuple(map(argument, args)),)
-        raise ValueError(
+        raise InputError(
             f"graph must add functions of 1 to {MAX_ARGUMENTS} arguments, {_EXAMPLE}; "
             f"got {ast.unparse(node)[:60]!r}"
         )
@@ -46,7 +48,7 @@ def parse(text: str) -> Sum:
     try:
         return terms(ast.parse(text.strip(), mode="eval").body)
     except (SyntaxError, RecursionError):
-        raise ValueError(f"graph must be a formula {_EXAMPLE}; got {text[:60]!r}") from None
+        raise InputError(f"graph must be a formula {_EXAMPLE}; got {text[:60]!r}") from None
 
 
 def show(graph: Sum, count: Iterator[int] | None = None) -> str:

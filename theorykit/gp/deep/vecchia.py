@@ -9,6 +9,7 @@ import numpy as np
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError, InputTypeError
 from theorykit.core.threads import thread_map
 from theorykit.fields.kernels import SquaredExponential
 from theorykit.fields.matern import Matern
@@ -103,7 +104,9 @@ class DeepVecchiaGP(DeepGP):
         if self.graph is not None:
             structure.parse(self.graph)
         if not isinstance(self.kernel, Matern | SquaredExponential | None):
-            raise TypeError(f"kernel must be a Matern or a SquaredExponential, got {self.kernel!r}")
+            raise InputTypeError(
+                f"kernel must be a Matern or a SquaredExponential, got {self.kernel!r}"
+            )
 
     def _prior(self, n: int, dim: int) -> DeepPrior:
         kernel = self.kernel or Matern(1.5, 0.25)
@@ -120,9 +123,9 @@ class DeepVecchiaGP(DeepGP):
         if self.graph is not None:
             graph = structure.parse(self.graph)
             if (last := structure.inputs_of(graph)[-1]) >= dim:
-                raise ValueError(f"graph uses x{last + 1}, but X has {dim} feature(s)")
+                raise InputError(f"graph uses x{last + 1}, but X has {dim} feature(s)")
         elif dim > MAX_INPUTS:
-            raise ValueError(f"a graph is learned for at most {MAX_INPUTS} inputs, got {dim}")
+            raise InputError(f"a graph is learned for at most {MAX_INPUTS} inputs, got {dim}")
         elif self.horseshoe:
             graph = structure.linked(structure.additive(list(range(dim))))
         else:

@@ -8,6 +8,7 @@ import numpy as np
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Ints
+from theorykit.core.errors import InputTypeError
 from theorykit.core.threads import thread_map
 from theorykit.fields.matern import Matern
 from theorykit.gp.deep.base import DeepGP, Run
@@ -181,7 +182,7 @@ class WarpedGP(DeepGP):
         super().check_parameters()
         arguments.whole("n_neighbors", self.n_neighbors, most=MAX_NEIGHBOURS)
         if not isinstance(self.kernel, Matern | None):
-            raise TypeError(f"kernel must be a theorykit.Matern, got {self.kernel!r}")
+            raise InputTypeError(f"kernel must be a theorykit.Matern, got {self.kernel!r}")
 
     def _sample(self, X: Floats, y: Floats, seed: int) -> tuple[list[Run], dict[str, Any]]:
         arguments.whole("the number of inputs", X.shape[1], most=MAX_INPUTS)

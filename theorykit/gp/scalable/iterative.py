@@ -11,6 +11,7 @@ import numpy as np
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.core.memory import aligned_zeros
 from theorykit.core.threads import thread_map
 from theorykit.fields.matern import Matern
@@ -210,7 +211,7 @@ class IterativeGP(GaussianProcess):
         if self.n_iter is not None:
             arguments.whole("n_iter", self.n_iter, most=MAX_ITERATIONS)
         if self.tune == "hyperprior":
-            raise ValueError("IterativeGP solves for one kernel, so tune cannot be 'hyperprior'")
+            raise InputError("IterativeGP solves for one kernel, so tune cannot be 'hyperprior'")
 
     def _build_model(self, sites: Floats, stretch: Floats | float) -> Model:
         return ResponseModel(NeighbourGraph(sites, 30, stretch=stretch))

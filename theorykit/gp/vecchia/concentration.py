@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.fields.matern import Matern
 from theorykit.gp.vecchia.elimination import Elimination
 from theorykit.gp.vecchia.norming_dag import NormingDAG
@@ -82,4 +83,4 @@ def decentring(dag: NormingDAG, kernel: Matern, f: Floats, epsilon: float) -> fl
         h = h + length * step[0]
         duals = duals + length * change
         infeasible = infeasible * (1 - length)
-    raise ValueError(f"the interior-point method did not converge at epsilon={epsilon:g}")
+    raise InputError(f"the interior-point method did not converge at epsilon={epsilon:g}")

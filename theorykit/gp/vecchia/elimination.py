@@ -15,6 +15,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from theorykit.core.arguments import Floats, Ints
+from theorykit.core.errors import InputError
 from theorykit.core.memory import aligned_zeros
 from theorykit.gp.vecchia import _dissection, _fronts
 from theorykit.gp.vecchia.families import Families
@@ -86,7 +87,7 @@ class Elimination:
 
     def _run(self, laws: Laws, precision: Floats, B: Floats, keep: bool) -> "Factor":
         if (need := 8 * max(self.entries, 3 * self._widest**2)) > MAX_FACTOR_BYTES:
-            raise ValueError(
+            raise InputError(
                 f"these {len(B):,} sites need a factor of {need / 1e9:.0f} GB, over the limit of "
                 f"{MAX_FACTOR_BYTES / 1e9:.0f} GB; use fewer parents, or NNGP with latent=False"
             )

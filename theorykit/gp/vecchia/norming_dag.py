@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from theorykit.approx.polynomials import multi_indices
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Ints
+from theorykit.core.errors import InputError
 from theorykit.fields.matern import Matern
 from theorykit.fields.sites import distinct_rows
 from theorykit.gp.vecchia import neighbours
@@ -65,7 +66,7 @@ class NormingDAG(Graph):
         varying[0] |= not varying.any()
         self._varying, dim = varying, int(varying.sum())
         if (least := math.comb(self.degree + dim, dim)) > MAX_PARENTS:
-            raise ValueError(
+            raise InputError(
                 f"nu={nu:g} needs over {MAX_PARENTS} parents a site in {dim} dimensions; lower it, "
                 "or use NNGP"
             )
@@ -128,7 +129,7 @@ class NormingDAG(Graph):
     def conditionals(self, kernel: Matern) -> tuple[Floats, Floats]:
         """Return each node's kriging weights on its parents, and its conditional variance."""
         if kernel.nu != self.nu:
-            raise ValueError(f"the graph was built for nu={self.nu:g}, got nu={kernel.nu:g}")
+            raise InputError(f"the graph was built for nu={self.nu:g}, got nu={kernel.nu:g}")
         families = self.grid.families if self.grid else self._families()
         weights, variances = families.conditionals(kernel.tau)
         padding = (0, 0), (0, self.parents.shape[1] - weights.shape[1])

@@ -11,10 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from theorykit.core.errors import InputError
 from theorykit.core.files import File, read_text, write_whole
-from theorykit.core.fingerprint import fingerprint
 from theorykit.evidence import storage
 from theorykit.evidence.check import Check
+from theorykit.running.fingerprint import fingerprint
 
 FORMAT = 1
 MAX_BYTES = 500_000_000  # of one file of checks
@@ -29,7 +30,7 @@ class Store:
     def __init__(self, path: File) -> None:
         self.path, self.troubles = Path(path).expanduser(), dict[str, None]()
         if self.path.exists() and not self.path.is_dir():
-            raise ValueError(f"store must be a folder, but {self.path} is a file")
+            raise InputError(f"store must be a folder, but {self.path} is a file")
 
     @contextmanager
     def keys(self) -> Iterator[Callable[..., str]]:
@@ -96,7 +97,7 @@ def load(path: File) -> list[Check]:
     if path.is_dir():
         files = sorted(path.glob("checks/*.json"), key=lambda file: file.stat().st_mtime_ns)
         if not files:
-            raise ValueError(f"{path} holds no finished check; run the study again to resume it")
+            raise InputError(f"{path} holds no finished check; run the study again to resume it")
     checks: list[Check] = []
     for file in files:
         text = read_text(file, MAX_BYTES)
@@ -104,7 +105,7 @@ def load(path: File) -> list[Check]:
             data = json.loads(text)
             checks += map(storage.restore, data if isinstance(data, list) else [data])
         except (ValueError, RecursionError) as error:
-            raise ValueError(f"{file} holds no checks: {error}") from None
+            raise InputError(f"{file} holds no checks: {error}") from None
     if not checks:
-        raise ValueError(f"{path} holds no checks")
+        raise InputError(f"{path} holds no checks")
     return checks

@@ -12,8 +12,9 @@ import cloudpickle
 from joblib.externals.loky import get_reusable_executor
 
 from theorykit.core import arguments, threads
+from theorykit.core.errors import InputTypeError
 from theorykit.core.files import File
-from theorykit.studies.store import Store
+from theorykit.running.store import Store
 
 R = TypeVar("R")
 #: Prepares some work here, and returns the rest, which may run anywhere.
@@ -41,7 +42,7 @@ def using(store: File | None, executor: Any, n_jobs: int | None) -> Iterator[Res
     if hasattr(executor, "get_executor"):  # a Dask client, which itself replaces lost workers' work
         executor = executor.get_executor(pure=False)
     if not (executor is None or hasattr(executor, "submit")):
-        raise TypeError(
+        raise InputTypeError(
             f"executor must be a concurrent.futures one or a Dask client, got {executor!r}"
         )
     outer = _resources.get() or Resources()

@@ -20,6 +20,8 @@ from typing import Any
 
 import numpy as np
 
+from theorykit.core.errors import InputError
+
 _ATOMS = (type(None), type(...), bool, int, float, complex, str, bytes, range)
 _BOOKKEEPING = {
     "_abc_impl",
@@ -152,7 +154,7 @@ def fingerprint(*objects: Any) -> str:
     try:
         return digest((_installed("theorykit"), np.__version__, objects)).hex()[:32]
     except (TypeError, ValueError, RecursionError) as error:
-        raise ValueError(
+        raise InputError(
             f"a store could not tell whether this truth or estimator has changed ({error}); "
             "keep open files, locks and the like out of it, or use no store"
         ) from None

@@ -1,0 +1,19 @@
+"""The exceptions that blame the input. Any other exception is a fault in theorykit or your code."""
+
+
+class InputError(ValueError):
+    """An argument or a file is not acceptable. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> import theorykit as tk
+    >>> try:
+    ...     tk.Holder(beta=-1)
+    ... except tk.InputError as error:
+    ...     print(error)
+    beta must be positive, got -1
+    """
+
+
+class InputTypeError(InputError, TypeError):
+    """An argument is of the wrong kind altogether."""

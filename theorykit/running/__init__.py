@@ -1,0 +1,1 @@
+"""Run tasks on workers and keep their results. Nothing here knows of regression."""
