@@ -25,6 +25,7 @@ from theorykit.networks.stream import Stream
 MAX_WIDTH = 4096
 MAX_DEPTH = 64
 _KEPT = 2048  # rows of a stream
+_NEAR_START = 0.2  # a relative change in the hidden weights that leaves them much as they began
 
 
 class SparseReLU(Estimator):
@@ -100,6 +101,40 @@ class SparseReLU(Estimator):
     def default_replicates(self, dim: int) -> int:
         """Return the number of replicates that a default check can afford."""
         return 20 if dim == 1 else 8
+
+    def scope(self, diagnostics: list[dict[str, Any]]) -> str | None:
+        """Say what a rate measured on these fits is no evidence about, if anything.
+
+        Parameters
+        ----------
+        diagnostics
+            The ``diagnostics_`` of every fit in a rate check.
+
+        Examples
+        --------
+        >>> print(SparseReLU().scope([{"depth": 3, "hidden_change": 0.9}]))
+        None
+        >>> SparseReLU().scope([{"depth": 1, "hidden_change": 0.9}]).split(", ")[-1]
+        'so this is no evidence about deep networks.'
+        """
+        fits = [facts for facts in diagnostics if facts.get("hidden_change") is not None]
+        if not fits:
+            return None
+        sentences = []
+        shallow = sum(facts["depth"] == 1 for facts in fits)
+        if shallow:
+            worth = "no evidence" if 2 * shallow >= len(fits) else "only partly evidence"
+            sentences.append(
+                f"In {shallow} of {len(fits)} fits the network has one hidden layer, so this is "
+                f"{worth} about deep networks."
+            )
+        change = np.median([facts["hidden_change"] for facts in fits])
+        if change < _NEAR_START:
+            sentences.append(
+                f"Adam moved the hidden weights by a median of {change:.1%}, from a start whose "
+                "last layer is a ridge fit, so the slope may be that of the start alone."
+            )
+        return " ".join(sentences) or None
 
     def check_parameters(self) -> None:
         """Raise if a parameter is invalid."""
