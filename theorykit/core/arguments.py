@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from theorykit.core.errors import InputError, InputTypeError
+from theorykit.core.errors import InputError, InputTypeError, blaming_input
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
@@ -100,15 +100,51 @@ def rows(mask: NDArray[np.bool_]) -> str:
     return f"row{'s' * (len(index) > 1)} {', '.join(map(str, index[:5]))}{more} (counting from 0)"
 
 
+def unmasked(values: Any) -> Any:
+    """Return a masked array, or a list of them, with NaN where masked; and anything else as it is.
+
+    NumPy's and scikit-learn's conversions drop the mask, and expose the fill value under it.
+    """
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.nan, np.asarray(values.data))
+    if isinstance(values, list | tuple):
+        kinds = set(map(type, values))
+        if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
+            return [unmasked(value) for value in values]
+    return values
+
+
+def floats(name: str, values: Any) -> Floats:
+    """Return a float array, with NaN for whatever is masked or missing.
+
+    Examples
+    --------
+    >>> floats("y", np.ma.masked_equal([1, -9999], -9999))
+    array([ 1., nan])
+    """
+    with blaming_input(f"{name} must be an array of numbers: "):
+        array = np.asarray(unmasked(values))
+        if array.dtype.kind == "c":
+            if array.imag.any():
+                raise InputTypeError("it is complex; pass its absolute value or its real part")
+            array = array.real
+        if array.dtype.kind in "OmM":  # pandas' NA and NaT have no float of their own
+            from pandas import isna
+
+            present = ~np.asarray(isna(array))
+            filled = np.full(array.shape, np.nan)
+            filled[present] = array[present].astype(float)
+            return filled
+        return array.astype(float, copy=False)
+
+
 def finite(name: str, values: ArrayLike) -> Floats:
-    """Return a float array with no NaN or infinity."""
-    try:
-        array = np.atleast_1d(np.asarray(values, dtype=float))
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"{name} must be an array of numbers: {error}") from None
-    bad = ~np.isfinite(array).all(axis=tuple(range(1, array.ndim)))
-    if bad.any():
-        raise InputError(f"{name} is NaN or infinite in {rows(bad)}; mend or drop them")
+    """Return a float array in which nothing is masked, NaN or infinite."""
+    array = np.atleast_1d(floats(name, values))
+    if not np.isfinite(array).all():
+        bad = np.atleast_1d(~np.isfinite(array).reshape(len(array), -1).all(axis=1))
+        fault = "masked, NaN or infinite" if np.ma.is_masked(values) else "NaN or infinite"
+        raise InputError(f"{name} is {fault} in {rows(bad)}; mend or drop them")
     return array
 
 
@@ -122,21 +158,9 @@ def points(name: str, values: ArrayLike, dim: int | None = None) -> Floats:
     return array
 
 
-def split_columns(name: str, chosen: Any, X: Floats) -> tuple[Floats, Floats]:
-    """Return the ``chosen`` columns of X, by default all, and the rest."""
-    width = X.shape[1]
-    columns = range(width) if chosen is None else listed(name, chosen)
-    picked = [whole(f"each of {name}", k, least=-math.inf) for k in columns]
-    if not all(-width <= k < width for k in picked):
-        raise InputError(f"{name} is {picked}, but X has {width} feature(s), counted from 0")
-    if not picked or len({k % width for k in picked}) < len(picked):
-        raise InputError(f"{name} must list at least one column, each once, got {picked}")
-    return X.take(picked, axis=1), np.delete(X, picked, axis=1)
-
-
 def vector(name: str, values: Any, n: int) -> Floats:
     """Return n finite values as a flat array, whether they came flat or as a column."""
-    array = np.asarray(values, dtype=float)
+    array = floats(name, values)
     if array.shape not in ((n,), (n, 1)):
         raise InputError(f"{name} must have shape ({n},), got {array.shape}")
     if not np.isfinite(array).all():

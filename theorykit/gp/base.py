@@ -154,7 +154,7 @@ class GaussianProcess(Estimator, ABC):
 
     def _split(self, X: Floats) -> tuple[Floats, Floats]:
         """Return the sites, in Euclidean space, and the trend's features."""
-        sites, covariates = arguments.split_columns("site_columns", self.site_columns, X)
+        sites, covariates = self._sites_and_covariates(X, self._given.metric)
         sites = self._given.embed(sites)
         return sites, np.column_stack([covariates, sites]) if self.mean == "linear" else covariates
 
@@ -277,7 +277,7 @@ class GaussianProcess(Estimator, ABC):
         kernel = getattr(self, "kernel_", self.kernel)
         if not isinstance(kernel, Matern):
             raise InputError("sample_prior needs a kernel, or a fit to one response")
-        sites = self._split(arguments.points("X", X))[0]
+        sites = self._given.embed(self._sites_and_covariates(X, self._given.metric)[0])
         size = arguments.whole("size", size, most=MAX_DRAWN // len(sites))
         shape, generator = Shape(kernel.nu, kernel.taus, 0.0), arguments.seed(rng)
         with serial_blas():

@@ -5,10 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import check_cv
 
 from theorykit.core.arguments import Floats, Ints
-from theorykit.core.errors import InputError
+from theorykit.core.errors import InputError, blaming_input
+from theorykit.core.estimator import seeded_splitter
 from theorykit.core.threads import thread_map
 from theorykit.networks import plans
 from theorykit.networks.data import Data
@@ -18,10 +20,15 @@ from theorykit.networks.plans import Plan
 _FEWEST_TO_VALIDATE = 10
 
 
-def folds(cv: Any, X: Floats, seed: int) -> list[tuple[Ints, Ints]]:
-    """Return the training and held-out rows that ``cv`` means."""
+def folds(cv: Any, X: Floats, names: list[Any] | None, seed: int) -> list[tuple[Ints, Ints]]:
+    """Return the training and held-out rows that ``cv`` means. It may use X's column ``names``."""
     if not (cv is None or np.isscalar(cv)):
-        splits = [(np.asarray(a), np.asarray(b)) for a, b in check_cv(cv).split(X)]
+        splitter = check_cv(seeded_splitter(cv, seed))
+        table = X if names is None else pd.DataFrame(X, columns=names)
+        with blaming_input("cv: "):
+            splits = [
+                (np.asarray(train), np.asarray(test)) for train, test in splitter.split(table)
+            ]
         if not splits or not all(len(r) and r.max() < len(X) for pair in splits for r in pair):
             raise InputError(f"cv must give training and test rows among the {len(X)} of X")
         return splits

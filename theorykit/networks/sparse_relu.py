@@ -180,7 +180,7 @@ class SparseReLU(Estimator):
     ) -> Self:
         self._seed = seed = int(check_random_state(self.random_state).randint(2**31))
         self._n, self._box = len(X), bounding_box(X)
-        folds = [] if chosen else choice.folds(self.cv, X, seed)
+        folds = [] if chosen else choice.folds(self.cv, X, self._names, seed)
 
         def train(j: int) -> tuple[_Fit, tuple[Layers, dict[str, Any]]]:
             data = (units := Units.of(X, Y[j])).apply(X, Y[j], contrasts)

@@ -1,12 +1,12 @@
 """Cross-validation folds that hold out whole blocks of space."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
-from theorykit.core import arguments
+from theorykit.core import arguments, labels
 from theorykit.core.arguments import Floats, Ints
 from theorykit.core.errors import InputError
 from theorykit.fields.sites import distinct_rows
@@ -26,7 +26,7 @@ class SpatialFolds(BaseCrossValidator):  # type: ignore[misc]
         The side of a cube, in the sites' units. By default about eight cubes make a fold. With 0,
         only repeats of one site stay together.
     site_columns
-        The columns of X that are sites; by default all.
+        The columns of X that are sites, by position or name; by default all.
     sites
         The sites, if X does not hold them.
     random_state
@@ -41,7 +41,7 @@ class SpatialFolds(BaseCrossValidator):  # type: ignore[misc]
 
     def __init__(
         self, n_splits: int = 5, block: float | None = None, *,
-        site_columns: Sequence[int] | None = None, sites: Any = None, random_state: int = 0,
+        site_columns: labels.Columns | None = None, sites: Any = None, random_state: int = 0,
     ) -> None:  # fmt: skip
         self.n_splits = arguments.whole("n_splits", n_splits, least=2, most=1000)
         self.block = None if block is None else arguments.positive("block", block, or_zero=True)
@@ -54,8 +54,10 @@ class SpatialFolds(BaseCrossValidator):  # type: ignore[misc]
     def _iter_test_indices(
         self, X: Any = None, y: Any = None, groups: Any = None
     ) -> Iterator[Ints]:
-        sites = arguments.points("sites", X if self.sites is None else self.sites)
-        sites = arguments.split_columns("site_columns", self.site_columns, sites)[0]
+        table = X if self.sites is None else labels.in_row_order("sites", self.sites, "X", X)
+        points = arguments.points("sites", table)
+        names = labels.column_names(table)
+        sites = points[:, labels.site_positions(self.site_columns, points.shape[1], names)]
         if len(sites) != len(X):
             raise InputError(f"sites has {len(sites)} rows, but X has {len(X)}")
         block = self.block

@@ -1,7 +1,6 @@
 """A trend in the covariates, plus a Vecchia field over the sites."""
 
 import copy
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Ints
 from theorykit.core.errors import InputError, InputTypeError
 from theorykit.core.estimator import Estimator, seeded
+from theorykit.core.labels import Columns
 from theorykit.core.threads import serial_blas, thread_map
 from theorykit.fields.matern import Matern
 from theorykit.gp.base import GaussianProcess
@@ -54,7 +54,7 @@ class SpatialRegressor(Estimator):
     trend
         Any scikit-learn regressor; by default `SparseReLU`. It sees only the covariates.
     site_columns
-        The columns of X that are sites. The others are the covariates.
+        The columns of X that are sites, by position or name. The others are the covariates.
     field
         One of our Gaussian processes; by default an `NNGP` with estimated ν.
     n_folds
@@ -79,7 +79,7 @@ class SpatialRegressor(Estimator):
     """
 
     def __init__(
-        self, trend: Any = None, site_columns: Sequence[int] = (0, 1), *,
+        self, trend: Any = None, site_columns: Columns = (0, 1), *,
         field: GaussianProcess | None = None, n_folds: int = 5, random_state: Any = None,
     ) -> None:  # fmt: skip
         self.trend = trend
@@ -97,7 +97,8 @@ class SpatialRegressor(Estimator):
         arguments.whole("n_folds", self.n_folds, least=2, most=100)
 
     def _split(self, X: Floats) -> tuple[Floats, Floats]:
-        sites, covariates = arguments.split_columns("site_columns", self.site_columns, X)
+        kernel = getattr(self.field, "kernel", None)
+        sites, covariates = self._sites_and_covariates(X, getattr(kernel, "metric", "euclidean"))
         return sites, covariates if covariates.size else np.zeros((len(X), 1))
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -121,6 +122,7 @@ class SpatialRegressor(Estimator):
         self, sites: Floats, X: Floats, y: Floats, seed: int
     ) -> tuple[Any, list[Any], GaussianProcess, float]:
         field = NNGP(Matern(1.0), estimate_nu=True) if self.field is None else self.field
+        field = clone(field).set_params(site_columns=None)
         pilot = seeded(SparseReLU() if self.trend is None else self.trend, seed)
         first = clone(field).set_params(site_columns=range(sites.shape[1]))
         first.fit(np.column_stack([sites, X]), y)

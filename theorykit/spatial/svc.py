@@ -77,7 +77,7 @@ class GPSVC(Estimator):
 
     def _split(self, X: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the sites, the covariates, and what each field multiplies."""
-        sites, covariates = arguments.split_columns("site_columns", self.site_columns, X)
+        sites, covariates = self._sites_and_covariates(X, self.metric)
         loadings = np.column_stack([np.ones((len(X), int(self.intercept))), covariates])
         return Matern(metric=self.metric).embed(sites), covariates, loadings
 

@@ -1,7 +1,7 @@
 """Choose a spatial model for real data by cross-validation, and check its intervals."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 from sklearn.base import clone
 from sklearn.model_selection import KFold
 
-from theorykit.core import arguments
+from theorykit.core import arguments, labels
 from theorykit.core.arguments import Floats
 from theorykit.core.observers import observed
 from theorykit.evidence.check import Basis, Check, Verdict
@@ -43,7 +43,7 @@ class Fitted(NamedTuple):
 def fit_spatial(
     X: ArrayLike,
     y: ArrayLike,
-    site_columns: Sequence[int] | None = None,
+    site_columns: labels.Columns | None = None,
     *,
     new: ArrayLike | None = None,
     model: str = "nngp",
@@ -86,15 +86,20 @@ def fit_spatial(
     >>> round(fitted.check.findings["RMSE"], 1), list(fitted.predictions)
     (0.1, ['mean', 'sd', 'lower', 'upper'])
     """
-    labels, target = getattr(X, "columns", None), str(getattr(y, "name", None) or "y")
+    given_names = labels.column_names(X)
+    target = str(getattr(y, "name", None) or "y")
+    y = labels.in_row_order("y", y, "X", X)
+    new = labels.with_columns("new", new, given_names)
+    new_rows = new.index if isinstance(new, pd.DataFrame | pd.Series) else None
     X, seed = arguments.points("X", X), arguments.seed(rng)
     y = arguments.vector("y", arguments.finite("y", y), len(X))
     new = None if new is None else arguments.points("new", new, X.shape[1])
     folds = arguments.whole("folds", folds, least=2, most=100)
     arguments.whole(f"the number of rows, for {folds} folds,", len(X), least=max(2 * folds, 10))
     arguments.one_of("model", model, MODELS)
-    sites = arguments.split_columns("site_columns", site_columns, X)[0]
-    columns = list(range(X.shape[1]) if site_columns is None else site_columns)
+    lonlat = arguments.flag("lonlat", lonlat)
+    columns = labels.site_positions(site_columns, X.shape[1], given_names, lonlat=lonlat)
+    sites = X[:, columns]
     kernel = Matern(0.5 if nu is None else nu, metric="lonlat" if lonlat else "euclidean")
     points = kernel.embed(sites)
 
@@ -133,13 +138,13 @@ def fit_spatial(
         [*rows, {"model": "chosen, on all folds", **held_out.scores(), "kept": ""}]
     )
 
-    names = [f"x{h + 1}" for h in range(X.shape[1])] if labels is None else list(map(str, labels))
+    names = [str(name) for name in given_names or [f"x{h + 1}" for h in range(X.shape[1])]]
     axes, predictions = [names[h] for h in columns], None
     panels = [*_pictures(axes, sites, {target: y, "held-out error": y - held_out.mean})]
     if new is not None:
         centre, sd = chosen.predict(new, return_std=True, include_noise=True)
         ends = {"lower": centre - Z95 * sd, "upper": centre + Z95 * sd}
-        predictions = pd.DataFrame({"mean": centre, "sd": sd, **ends})
+        predictions = pd.DataFrame({"mean": centre, "sd": sd, **ends}, index=new_rows)
         panels += _pictures(axes, new[:, columns], {"prediction": centre, "its sd": sd})
     held = f"in cubes of side {block:.3g}" if block else "at random"
     setup = {
