@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from scipy.linalg import block_diag
 
 import theorykit as tk
-from theorykit.studies.smoother import best_projection
+from theorykit.studies.smoother import best_piecewise_linear, piecewise_linear_risk
 
 
 def close(value):
@@ -13,7 +14,7 @@ def close(value):
     ("name", "verdicts"),
     [
         ("lemma1", "ccc"), ("corrected-lemma", "sss"), ("theorem1", "cs"), ("theorem2", "csc"),
-        ("proof-steps", "cscscs"), ("condition", "cscss"), ("concentration", "ssc"),
+        ("proof-steps", "cscscs"), ("condition", "cscss"), ("concentration", "sscs"),
     ],
 )  # fmt: skip
 def test_the_catalogue(name, verdicts):
@@ -24,16 +25,30 @@ def test_the_catalogue(name, verdicts):
         assert "0.0537 against a bound of 0.0447" in checks[0].reason
 
 
-@pytest.mark.parametrize("n", [64, 65])
-def test_exact_smoother_risk_against_dense(n):
-    signal = tk.Holder(1).sample(0)(np.linspace(0, 1, n))
+def test_the_printed_holder_constant_is_judged_by_the_papers_own_definition():
+    # h(z) = (sin(20z − 10) + 1)/2 has |h″| ≤ 200, and C̃₀ = 10. Summing the norms would give 21.1.
+    assert tk.verify("proof-steps")[4].measured == pytest.approx(20, rel=1e-3)
+
+
+@pytest.mark.parametrize(("n", "blocks"), [(64, 1), (64, 4), (65, 7), (65, 32)])
+def test_exact_smoother_risk_against_dense(n, blocks):
+    x = np.linspace(0, 1, n)
+    signal = np.exp(3 * x) + np.abs(x - 0.3)
     K = tk.Cauchy(0.6)(np.abs(np.arange(n) - np.c_[:n]))
-    modes, bias, variance = best_projection(signal, K[0], 0.5)
-    waves = np.exp(2j * np.pi * np.outer(np.arange(n), np.arange(modes) - modes // 2) / n)
-    S = (waves @ waves.conj().T).real / n
-    assert (bias, variance) == close(
-        (np.mean((S @ signal - signal) ** 2), np.trace(S @ (K + np.eye(n) / 4)) / n)
-    )
+    design = block_diag(*(np.c_[run**0, run] for run in np.array_split(x, blocks)))
+    S = design @ np.linalg.pinv(design)
+    risk = piecewise_linear_risk(signal, K[0], 0.5, blocks)
+    assert risk.squared_bias == pytest.approx(np.mean((S @ signal - signal) ** 2), rel=1e-6)
+    assert risk.variance == close(np.trace(S @ (K + np.eye(n) / 4) @ S.T) / n)
+
+
+@pytest.mark.parametrize("n", [2**12, 2**16])
+def test_the_smoother_attains_the_rate_on_a_truth_that_is_not_periodic(n):
+    # Lines in k blocks leave c·x² a squared bias of c²/(180k⁴), and white noise adds 2σ²k/n.
+    x = (np.arange(n) + 0.5) / n
+    risk = best_piecewise_linear(7 + 50 * x**2, np.zeros(n), 0.5)
+    k = (4 * 2500 / 180 * n / 0.5) ** 0.2
+    assert risk.squared_bias + risk.variance == pytest.approx(1.25 * 0.5 * k / n, rel=0.01)
 
 
 @pytest.mark.slow

@@ -165,7 +165,7 @@ def test_a_fitted_network_converts_exactly(scale, options):
 
 
 @pytest.mark.parametrize(
-    ("name", "verdicts"), [("norming-sets", "ss"), ("flat-limit", "ssssscs"), ("lemma2", "sssi")]
+    ("name", "verdicts"), [("norming-sets", "ss"), ("flat-limit", "ssssss"), ("lemma2", "sssi")]
 )
 def test_the_catalogue(name, verdicts):
     assert "".join(check.verdict[0] for check in tk.verify(name)) == verdicts

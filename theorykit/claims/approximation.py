@@ -13,6 +13,7 @@ from theorykit.approx.polynomials import corner_set, multi_indices
 from theorykit.approx.relu.check import check_approximation
 from theorykit.approx.relu.gadgets import relu_product
 from theorykit.claims.bounds import checked_inequality
+from theorykit.claims.sources import sourced
 from theorykit.evidence.check import Check
 from theorykit.fields.sites import Grid
 from theorykit.functions.formulas.analysis import analyze
@@ -28,7 +29,8 @@ def norming(seed: int) -> Iterator[Check]:
         {"degree": list(known)},
         title="Corner sets are norming",
         claim="On the unit square the corner sets of degree 1, 2 and 3 have norming constants of "
-        "at most 3, 17 and 111. The left side is a proved upper bound.",
+        "at most 3, 17 and 111. The left side is a proved upper bound. Szabó (2025) shows a "
+        "corner set on the slide “Norming Sets”; these constants are theorykit's.",
     )
 
     def worst(nu: float, dim: int, layer: int) -> float:
@@ -40,24 +42,31 @@ def norming(seed: int) -> Iterator[Check]:
         lambda nu, dim: worst(nu, dim, 4),
         {"nu": [1.5, 2.5, 3.5], "dim": [1, 2], "layer": [5, 6, 7]},
         title="The layered DAG is uniformly norming",
-        claim="No parent set in a finer layer has a larger constant than the worst of layer 4.",
+        claim="No parent set in a finer layer has a larger constant than the worst of layer 4. "
+        "Szabó (2025) asks only that each be norming (slide “Layered Norming DAGs”).",
     )
 
 
 def flat_limit(seed: int) -> Iterator[Check]:
-    """Check the slides' lemma, the sharper law, and the reading of l that makes the lemma false."""
+    """Check Szabó's lemma on kriging weights, and three laws of our own."""
     child = [0.3, 0.6]
-    for nu, dim, law in [
-        (1.3, 2, "slides"),
-        (0.8, 1, "slides"),
-        (0.8, 1, "sharp"),
-        (2.0, 1, "sharp"),
-        (2.5, 2, "variance"),
-    ]:
-        yield check_flat_limit(multi_indices(math.ceil(nu) - 1, dim), child[:dim], nu, law)
-    title = "Flat limit with degree ⌊α⌋ at α = 1, as the slides may be read"
-    yield check_flat_limit([0, 1], 0.3, 1.0, degree=1, title=title)
-    yield check_interpolation(analyze("abs(x1 - 0.3)^1.5 + sin(x2)"), corner_set(1, 2), child, 1.5)
+
+    def check(nu: float, dim: int, law: str, title: str) -> Check:
+        nodes = multi_indices(math.ceil(nu) - 1, dim)
+        return check_flat_limit(nodes, child[:dim], nu, law, title=f"{title}, ν = {nu}, d = {dim}")
+
+    lemma = (
+        "That is the lemma on the slide “Conditional expectation”. The slide does not define its "
+        "degree, so we take ⌈α⌉ − 1; and r measures the parents together with the child."
+    )
+    ours = "This law is theorykit's; Szabó (2025) does not state it."
+    yield sourced(check(1.3, 2, "slides", "Flat limit: Szabó's bound"), lemma)
+    yield sourced(check(0.8, 1, "slides", "Flat limit: Szabó's bound"), lemma)
+    yield sourced(check(0.8, 1, "sharp", "Flat limit: the sharp law"), ours)
+    yield sourced(check(2, 1, "sharp", "Flat limit: the sharp law"), ours)
+    yield sourced(check(2.5, 2, "variance", "Flat limit: the variance"), ours)
+    cusp = analyze("abs(x1 - 0.3)^1.5 + sin(x2)")
+    yield sourced(check_interpolation(cusp, corner_set(1, 2), child, 1.5), ours)
 
 
 def lemma2(seed: int) -> Iterator[Check]:
@@ -68,10 +77,12 @@ def lemma2(seed: int) -> Iterator[Check]:
         lambda m: 4.0 ** (-m - 2),
         {"m": [1, 2, 3, 4, 5, 6]},
         title="The product gadget",
-        claim="The product network's error is at most 4^(−m−2), far less than the stated 2^(−m).",
+        claim="The product network's error is at most 4^(−m−2). That is theorykit's sharper "
+        "form of the factor 2^(−m) in Lemma 2 of Li et al. (2023).",
     )
     for text, beta in [("abs(x1 - 1/3)^1.5", 1.5), ("abs(x1 - 1/3) + abs(x2 - 1/3)", 1)]:
         check = check_approximation(text, beta=beta, bound=False)
+        check = sourced(check, "The lemma is an upper bound; that it is sharp here is our claim.")
         yield replace(check, title=f"Local Taylor network for {text}")
     # Many sizes, since the error jumps about with the cusp's place between the knots.
     text, sizes = "sqrt(abs(x1*x2 - 1/3))", [round(side) ** 2 for side in np.geomspace(6, 65, 20)]

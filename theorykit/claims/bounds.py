@@ -67,7 +67,11 @@ def _family(form: str, title: str, claim: str, seed: int) -> Check:
 
 def lemma1(seed: int) -> Iterator[Check]:
     """Check the printed lemma on known witnesses, then search for worse."""
-    claim = "The risk is at most the bound printed in Lemma 1 of Li et al. (2023)."
+    claim = (
+        "Li et al. (2023), Section 6.2, Lemma 1: the risk is at most (1 + ε)(A + Δ + 2δ(tr Γ/n + "
+        "2√(tr Γ²/n) + 3σ)) + (1 + ε)·2F²(3·log 𝒩 + 1)(tr Γ²/n + σ² + 1)/(nε), where A is the "
+        "least risk in the class."
+    )
     for title, cases in {
         "Lemma 1 as printed: a common shock": _witnesses()[:1],
         "Lemma 1 as printed: larger samples and long memory": _witnesses()[1:],
@@ -81,7 +85,7 @@ def lemma1(seed: int) -> Iterator[Check]:
 
 def corrected_lemma(seed: int) -> Iterator[Check]:
     """Check the corrected lemma where the printed one fails, and on random problems."""
-    claim = "The risk is at most the corrected Lemma 1, which splits Γ's spectrum at a level t."
+    claim = "The risk is at most theorykit's corrected Lemma 1, which splits Γ's spectrum in two."
     cases = [{"form": form} | case for case in _witnesses() for form in _VALID]
     title = "Corrected lemma: the printed one's counterexamples"
     yield checked_inequality(
@@ -118,13 +122,17 @@ def theorem1(seed: int) -> Iterator[Check]:
     spectra: dict[str, Any] = {
         name: np.array([case[name] for case in cases], float) for name in _SPECTRUM
     }
-    for form, title in {"printed": "Theorem 1 as printed", "best": "Theorem 1, corrected"}.items():
+    for form, title, source in [
+        ("printed", "Theorem 1 as printed", "the bound in Theorem 1 of Li et al. (Section 3.2)"),
+        ("best", "Theorem 1, corrected", "theorykit's corrected bound"),
+    ]:
         bound = bounds.theorem1(
             **spectra, sigma=1, depth=1, sparsity=2, dim=1, delta=1 / spectra["n"], form=form
         )
         claim = (
-            f"The risk is at most a constant times {title}, so their ratio does not grow. With "
-            f"identical covariates a fixed network is a constant; Γ = I + 11′/√n. {_CONSTANTS}"
+            f"The risk is at most a constant times {source}, so their ratio does not grow. "
+            "With identical covariates a fixed network is a constant; Γ = I + 11′/√n. "
+            f"{_CONSTANTS}"
         )
         yield _growth(sizes, risks / bound.value, Rate(0), title, claim, "ratio")
 
@@ -135,11 +143,15 @@ def theorem2(seed: int) -> Iterator[Check]:
     columns = (kernel(np.arange(n)) + (np.arange(n) == 0) for n in sizes)
     floors = [ndtr(-1) / solve_toeplitz(column, np.ones(len(column))).sum() for column in columns]
     rates = bounds.risk_rates(cls, Rate(1), Rate(0.4), memory=0.6)
-    for form, title in {"printed": "Theorem 2 as printed", "best": "Theorem 2, corrected"}.items():
+    for form, title, source in [
+        ("printed", "Theorem 2 as printed", "ςₙ in Theorem 2 of Li et al. (Section 3.2)"),
+        ("best", "Theorem 2, corrected", "theorykit's corrected bound"),
+    ]:
         claim = (
-            f"For β = 2 and Γ = (1 + lag)^(−0.6), {title} gives the rate {rates[form].rate}. Then "
-            "the minimax lower bound Φ(−1)/(1′(Γ + I)⁻¹1), from two constant truths, falls at "
-            "least as fast. Powers of n are compared, since no logarithm can make up a power."
+            f"For β = 2 and Γ = (1 + lag)^(−0.6), {source} gives the rate "
+            f"{rates[form].rate}. Then the minimax lower bound Φ(−1)/(1′(Γ + I)⁻¹1), from two "
+            "constant truths, falls at least as fast. Powers of n are compared, since no "
+            "logarithm can make up a power."
         )
         yield _growth(sizes, floors, rates[form].rate, title, claim, "lower bound")
     n = 10.0 ** np.arange(40, 101, 10)
@@ -147,10 +159,14 @@ def theorem2(seed: int) -> Iterator[Check]:
         cls, n=n, trace_sq=n**1.5, depth=np.log2(n), width=n**0.2, form="printed"
     ).value
     claim = (
-        "Li's o(·) condition on tr Γ² gives the rate n^(−4/5) for β = 2. tr Γ² = n^(3/2) meets the "
-        "condition, so the printed bound, at Li's depth and width, should fall at that rate."
+        "Li et al. (2023), after Theorem 2, let L ≍ log n, N ≍ n^(1/5) and tr Γ² = "
+        "o(n^(9/5)·(log n)^(−3)), “as a result of which” ςₙ ≍ n^(−4/5)·(log n)^(3) + Δₙ; these are "
+        "their exponents at β* = 2 and r* = 1. Here tr Γ² = n^(3/2) and Δₙ = 0. Only that order is "
+        "on trial: the sentence's conclusion, that ςₙ = o(1), stands."
     )
-    yield _growth(n, values, cls.rate, "The condition on tr Γ² gives the rate", claim, "bound")
+    title = "The order of ςₙ under the condition on tr Γ²"
+    check = check_slope(n, values, -0.8, bound=True, log_power=3, title=title, name="bound")
+    yield replace(check, claim=claim, reproduce="")
 
 
 def proof_steps(seed: int) -> Iterator[Check]:
@@ -182,29 +198,59 @@ def proof_steps(seed: int) -> Iterator[Check]:
     def noise(variance: float, σ: float) -> float:
         return math.sqrt(2 / math.pi * (variance + σ**2))
 
-    def norm(a: float) -> float:
-        return holder_norm(f"(10*sin({2 * a}*x1 - {a}) + 10)/20", 2).summed
+    def norms(a: float) -> Any:
+        return holder_norm(f"(10*sin({2 * a}*x1 - {a}) + 10)/20", 2)
 
-    def step(value: Any, cases: Any, where: str, sides: dict[str, Any]) -> Iterator[Check]:
-        for title, bound in sides.items():
-            yield checked_inequality(value, bound, cases, title=title, claim=f"{title}, {where}.")
-
-    yield from step(quadratic, design, "for a = 1 on Li's Design 1", {
-        "a′Γa ≤ tr Γ²·‖a‖ₙ², as printed": lambda Γ: (Γ**2).sum(),
-        "a′Γa ≤ n·λ_max·‖a‖ₙ²": lambda Γ: len(Γ) * np.linalg.eigvalsh(Γ)[-1],
-    })  # fmt: skip
-    yield from step(noise, noises, "for the total noise e", {
-        "E|e| ≤ tr Γ/n + σ, as printed": lambda variance, σ: variance + σ,
-        "E|e| ≤ √(tr Γ/n + σ²)": lambda variance, σ: math.sqrt(variance + σ**2),
-    })  # fmt: skip
-    yield from step(norm, classes, "for 10·sin x on [−a, a], rescaled", {
-        "‖h₀‖ ≤ C̃₀ in Lemma 2, as printed": lambda cls: printed_norms(cls)[0],
-        "‖h₀‖ ≤ the valid norm in Lemma 2": lambda cls: rescaled_norms(cls)[0],
-    })  # fmt: skip
+    yield checked_inequality(
+        quadratic,
+        lambda Γ: (Γ**2).sum(),
+        design,
+        title="a′Γa ≤ tr Γ²·‖a‖ₙ², in the proof of Lemma 1",
+        claim="Li et al. (2023), Section 6.2, in the bound on T₂ after (9), replace "
+        "a′Γa + nσ²‖a‖ₙ² by (tr Γ² + nσ²)‖a‖ₙ². Here a = 1, on their Design 1.",
+    )
+    yield checked_inequality(
+        quadratic,
+        lambda Γ: len(Γ) * np.linalg.eigvalsh(Γ)[-1],
+        design,
+        title="a′Γa ≤ n·λ_max·‖a‖ₙ²",
+        claim="The repair: a′Γa ≤ n·λ_max·‖a‖ₙ². Here a = 1, on Li's Design 1.",
+    )
+    yield checked_inequality(
+        noise,
+        lambda variance, σ: variance + σ,
+        noises,
+        title="E|e| ≤ tr Γ/n + σ, in the proof of Lemma 1",
+        claim="Li et al. (2023), Section 6.2, after (9): T₁ ≤ 2δ(tr Γ/n + σ), where T₁ is 2δ "
+        "times the mean of the total noise |e|.",
+    )
+    yield checked_inequality(
+        noise,
+        lambda variance, σ: math.sqrt(variance + σ**2),
+        noises,
+        title="E|e| ≤ √(tr Γ/n + σ²)",
+        claim="The repair: E|e| ≤ √(tr Γ/n + σ²), for the total noise e.",
+    )
+    yield checked_inequality(
+        lambda a: norms(a).constant,
+        lambda cls: printed_norms(cls)[0],
+        classes,
+        title="h₀ is (β₀, C̃₀)-Hölder, in the proof of Lemma 2",
+        claim="Li et al. (2023), Section 6.3: the rescaled layers “are all (βᵢ, C̃ᵢ)-Hölder "
+        "smooth”, in the sense of their Definition 1. Here g₀ is 10·sin x on [−a, a].",
+    )
+    yield checked_inequality(
+        lambda a: norms(a).summed,
+        lambda cls: rescaled_norms(cls)[0],
+        classes,
+        title="‖h₀‖ ≤ the valid norm in Lemma 2",
+        claim="The repair, which scales a derivative of order k by the k-th power of the length, "
+        "bounds even the sum of h₀'s norms. Here g₀ is 10·sin x on [−a, a].",
+    )
 
 
 def concentration(seed: int) -> Iterator[Check]:
-    """Solve the slides' concentration equation numerically, and read their spectral density."""
+    """Solve Szabó's concentration equation numerically, and transform his spectral density."""
     alpha, beta, dim, sizes = 2.5, 1.5, 1, 10.0 ** np.arange(6, 19, 2)
     tau, eps = np.meshgrid(np.geomspace(1, 1e3, 700), np.geomspace(1, 1e-8, 2000))
     powers = [dict(term.unknowns) for term in concentration_terms(alpha, beta, dim)]
@@ -214,13 +260,12 @@ def concentration(seed: int) -> Iterator[Check]:
     printed = {"eps": -beta / (2 * beta + dim), "tau": (alpha - beta) / (alpha * (2 * beta + dim))}
     for name, symbol, grid in (("eps", "εₙ", eps), ("tau", "τₙ", tau)):
         values = np.interp(sizes, np.asarray(needed)[at], grid[at])
-        check = check_slope(
-            sizes, values, printed[name], title=f"The slides' {symbol}", name=symbol
-        )
+        check = check_slope(sizes, values, printed[name], title=f"Szabó's {symbol}", name=symbol)
         claim = (
             f"For α = {alpha}, β = {beta} and d = {dim}, the least ε with φ(ε) ≤ nε² has "
-            f"{symbol} ≍ {Rate(printed[name])}, taking the slides' bound on φ as given. Balancing "
-            f"exponents gives {solved[name]}; here the equation is solved numerically."
+            f"{symbol} ≍ {Rate(printed[name])} (Szabó 2025, slide “Vecchia GP: posterior "
+            "contraction”), taking his bound on φ as given. Balancing exponents gives "
+            f"{solved[name]}; here the equation is solved numerically."
         )
         yield replace(check, claim=claim, reproduce="")
 
@@ -235,11 +280,22 @@ def concentration(seed: int) -> Iterator[Check]:
         )
         return float(2 * integral[0])
 
+    cases = {"tau": [0.5, 1.0, 3.0], "lag": [0.1, 0.4, 1.0]}
     yield checked_inequality(
         lambda tau, lag: abs(transform(tau, lag) - Matern(1.5)(tau * lag)),
         lambda: 1e-6,
-        {"tau": [0.5, 1.0, 3.0], "lag": [0.1, 0.4, 1.0]},
-        title="The slides' Matérn spectral density",
-        claim="The printed density is that of W(τt): for α = 3/2, its transform is within 10⁻⁶ of "
-        "the unit kernel at τ·lag. (It is that of W(t/τ).)",
+        cases,
+        title="The Matérn spectral density, as that of W(τt)",
+        claim="Szabó (2025), slide “Matérn covariance kernel”, defines the process as W(τt), with "
+        "a spectral density proportional to (2α/τ² + 4π²‖λ‖²)^(−α−d/2). Then for α = 3/2 its "
+        "transform is within 10⁻⁶ of the unit kernel at τ·lag. Only notation is at stake: no "
+        "later statement uses the density.",
+    )
+    yield checked_inequality(
+        lambda tau, lag: abs(transform(tau, lag) - Matern(1.5)(lag / tau)),
+        lambda: 1e-6,
+        cases,
+        title="The Matérn spectral density, as that of W(t/τ)",
+        claim="The same density is right if its τ is read as a range: its transform is within "
+        "10⁻⁶ of the unit kernel at lag/τ.",
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from theorykit.bounds.dependence import check_dependence
 from theorykit.bounds.rates import risk_rates
+from theorykit.claims.sources import sourced
 from theorykit.evidence.check import Check
 from theorykit.evidence.slope import check_slope
 from theorykit.fields.domains import Field
@@ -17,7 +18,7 @@ from theorykit.fields.toeplitz import lag_values
 from theorykit.functions.classes import Holder
 from theorykit.networks.sparse_relu import SparseReLU
 from theorykit.studies.rate import check_rate
-from theorykit.studies.smoother import best_projection
+from theorykit.studies.smoother import best_piecewise_linear
 from theorykit.studies.truths import Truths
 
 _NOISE = 0.5
@@ -31,15 +32,18 @@ _FIELDS = {
 
 def condition(seed: int) -> Iterator[Check]:
     """Check the condition on the sites of Li's two designs, and under long memory."""
+    source = (
+        "Section 3.2 offers it as one way to get consistency. The paper does not say that this "
+        "field meets it, so a failure is no error of the paper's."
+    )
     for dim, spacing in ((1, 0.1), (2, 1.0)):
         for domain, scale in (("fixed", 1.0), ("expanding", spacing)):
             title = f"The condition on tr Γ²: Li's Design {dim}, {domain} domain"
-            yield check_dependence(
-                Holder(2), Matern(0.5, 0.5), domain, dim, scale=scale, title=title
-            )
-    yield check_dependence(
-        Holder(2), Cauchy(0.6), dim=1, title="The condition on tr Γ²: long memory"
-    )
+            kernel = Matern(0.5, 0.5)
+            check = check_dependence(Holder(2), kernel, domain, dim, scale=scale, title=title)
+            yield sourced(check, source)
+    title = "The condition on tr Γ²: long memory"
+    yield sourced(check_dependence(Holder(2), Cauchy(0.6), dim=1, title=title), source)
 
 
 def rates(seed: int) -> Iterator[Check]:
@@ -55,35 +59,38 @@ def _setting(name: str, field: Field, seed: int) -> Iterator[Check]:
     fits = []
     for n in _SIZES:
         X, covariances = Grid(n).points, lag_values(field.kernel, *field.grid(n).axes)
-        fits.append([best_projection(f(X), covariances, _NOISE) for f in truths.members])
-    modes, bias, variance = np.mean(fits, axis=1).T
+        fits.append([best_piecewise_linear(f(X), covariances, _NOISE) for f in truths.members])
+    blocks, bias, variance = np.mean(fits, axis=1).T
     tolerance = 0.05 if field.domain == "fixed" else None
     title = f"{name}: exact risk of a linear smoother"
     check = check_slope(_SIZES, bias + variance, rate.exponent, tolerance, title=title, name="risk")
     yield replace(
         check,
-        claim=f"{check.claim} That is the power of n in the corrected Theorem 2, for β = 2 and the "
-        "covariate equal to the site.",
+        claim=f"{check.claim} That is the power of n in theorykit's corrected Theorem 2, for β = 2 "
+        "and the covariate equal to the site. The theorem is an upper bound, for networks; that "
+        "a linear smoother meets it exactly is our claim.",
         reason=f"{check.reason} The tuning knows Γ and the truth.",
         table=check.table.drop(columns=["replicates", "se"]).assign(
-            squared_bias=bias, variance=variance, modes=modes
+            squared_bias=bias, variance=variance, blocks=blocks
         ),
         setup={
             "Truth": truths.name,
             "Noise": f"white, of sd {_NOISE}, plus {field}",
-            "Estimator": "projection on the slowest Fourier modes, as many as is best",
+            "Estimator": "a least-squares line in each of some equal blocks, as many as is best",
         },
         reproduce="",
     )
 
     def network(n: int) -> SparseReLU:
-        return SparseReLU(hidden=[round(modes[_SIZES.index(n)])], l1=0.0)
+        return SparseReLU(hidden=[round(2 * blocks[_SIZES.index(n)])], l1=0.0)
 
     check = check_rate(
         cls, network, _SIZES, 5, noise=_NOISE, field=field.kernel, domain=field.domain,
         scale=field.scale, title=f"{name}: sparse ReLU network", rng=seed,
     )  # fmt: skip
-    tuning = "one hidden layer, as wide as the linear smoother has modes; so its tuning knows Γ"
+    tuning = (
+        "one hidden layer, as wide as the linear smoother has coefficients; so its tuning knows Γ"
+    )
     yield replace(
         check, setup={**check.setup, "Estimator": f"SparseReLU with {tuning}"}, reproduce=""
     )
