@@ -1,5 +1,6 @@
 """Rates nᵃ(log n)ᵇ with exact exponents, and their algebra."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -11,14 +12,42 @@ from numpy.typing import ArrayLike
 from theorykit.core.arguments import Floats, positive, real
 from theorykit.core.errors import InputError
 
+_ARITHMETIC = 1e-13  # what a few operations on numbers near 1 can lose
+_INDISTINCT = 10**12  # exponents that differ by one part in this many are one
+
 
 def exact(name: str, value: Any) -> Fraction:
-    """Read a number as the fraction that was meant: 0.8 as 4/5, and ``1/3`` as a third."""
+    """Read a number as the fraction that was meant: 0.8 as 4/5, and ``1 - 2/3`` as a third."""
     if isinstance(value, Fraction):
         return value
-    number = real(name, value)
-    simple = Fraction(number).limit_denominator(10**6)
-    return simple if float(simple) == number else Fraction(repr(number))
+    number = real(name, float(value) if isinstance(value, np.floating) else value)
+    slack, digits = _ARITHMETIC, repr(number)
+    if isinstance(value, np.floating):
+        slack, digits = max(slack, 2 * float(np.finfo(value.dtype).eps)), str(value)
+    # With denominators this small, one number in a thousand is that near a fraction by chance.
+    simple = Fraction(number).limit_denominator(math.ceil(0.04 / math.sqrt(slack)))
+    if simple and abs(simple - Fraction(number)) <= slack * max(abs(number), 1):
+        return simple
+    return Fraction(digits)
+
+
+def same(a: Fraction | float, b: Fraction | float) -> bool:
+    """Say whether two exponents differ by no more than round-off in the numbers behind them."""
+    if a == b or math.inf in (a, b):
+        return a == b
+    a, b = Fraction(a), Fraction(b)
+    return abs(a - b) * _INDISTINCT <= max(abs(a), abs(b))
+
+
+def _power(name: str, value: float | Fraction) -> Fraction:
+    """Read an exponent. A float such as 0.3 − 0.1 − 0.2 is what round-off left of zero."""
+    power = exact(name, value)
+    return power if isinstance(value, Fraction) or abs(power) > _ARITHMETIC else Fraction(0)
+
+
+def _plus(a: Fraction, b: Fraction) -> Fraction:
+    """Add exponents, leaving nothing where they cancel but for round-off."""
+    return Fraction(0) if same(a, -b) else a + b
 
 
 def signed(value: float | Fraction, spec: str = "") -> str:
@@ -34,12 +63,13 @@ def short(value: Fraction | float) -> str:
     return signed(float(value), ".4g").replace("inf", "∞")
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False)
 class Rate:
     """The sequence n^exponent · (log n)^log_power, up to a constant.
 
     Rates multiply, divide and take powers. A sum is its larger term. ``a < b`` means a = o(b), and
     ``a <= b`` means a = O(b). A rate may hold unknowns, such as a width, for `balance` to choose.
+    Exponents that agree to twelve digits are equal, so round-off never proves an o(·).
 
     Examples
     --------
@@ -63,8 +93,8 @@ class Rate:
         unknowns: Mapping[str, Fraction] | None = None,
     ) -> None:
         vars(self).update(
-            exponent=exact("exponent", exponent),
-            log_power=exact("log_power", log_power),
+            exponent=_power("exponent", exponent),
+            log_power=_power("log_power", log_power),
             unknowns=tuple(sorted(pair for pair in (unknowns or {}).items() if pair[1])),
         )
 
@@ -94,11 +124,12 @@ class Rate:
     def __mul__(self, other: "Rate | float") -> "Rate":
         other, powers = _rate(other), dict(self.unknowns)
         for name, power in other.unknowns:
-            powers[name] = powers.get(name, 0) + power
-        return Rate(self.exponent + other.exponent, self.log_power + other.log_power, powers)
+            powers[name] = _plus(powers.get(name, Fraction(0)), power)
+        exponent = _plus(self.exponent, other.exponent)
+        return Rate(exponent, _plus(self.log_power, other.log_power), powers)
 
     def __pow__(self, power: float | Fraction) -> "Rate":
-        p = exact("a power", power)
+        p = _power("a power", power)
         return Rate(p * self.exponent, p * self.log_power, {k: p * v for k, v in self.unknowns})
 
     def __truediv__(self, other: "Rate | float") -> "Rate":
@@ -111,6 +142,16 @@ class Rate:
         return self if other == 0 else max(self, _rate(other))
 
     __rmul__, __radd__ = __mul__, __add__
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Rate):
+            return NotImplemented
+        ratio = self / other
+        return not (ratio.exponent or ratio.log_power or ratio.unknowns)
+
+    def __hash__(self) -> int:
+        # Equal rates may differ in their last digits, so only the signs can be hashed.
+        return hash((self.exponent > 0, self.log_power > 0, *dict(self.unknowns)))
 
     def __lt__(self, other: "Rate | float") -> bool:
         return (self / other)._order() < Rate(0)._order()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from theorykit.core.arguments import Floats
+from theorykit.evidence.rate import exact
 from theorykit.fields.matern import Matern
 from theorykit.gp.base import GaussianProcess
 from theorykit.gp.likelihood import Model, Shape
@@ -66,7 +67,7 @@ class NormingGP(GaussianProcess):
 
     @property
     def _largest_nu(self) -> float:
-        return math.ceil(self._given.nu)
+        return math.ceil(exact("nu", self._given.nu))
 
     def _build_model(self, sites: Floats, stretch: Floats | float) -> Model:
         plain = not (self.estimate_nu or self._anisotropic)

@@ -13,7 +13,7 @@ from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError
 from theorykit.core.maximise import maximise
-from theorykit.evidence.rate import short
+from theorykit.evidence.rate import same, short
 from theorykit.functions.classes import Smoothness, smoothness
 from theorykit.functions.formulas.analysis import analyze
 from theorykit.functions.formulas.formula import Formula
@@ -70,7 +70,7 @@ def holder_norm(formula: Any, beta: Smoothness | None = None) -> HolderNorm:
     if beta is None and proved == math.inf:
         raise InputError(f"{f.name} is infinitely smooth, so give the beta of the norm")
     beta = proved if beta is None else smoothness("beta", beta)
-    if beta > proved:
+    if beta > proved and not same(beta, proved):
         raise InputError(
             f"{f.name} is only known to be {short(proved)}-smooth, so its norm for "
             f"beta={short(beta)} may be infinite"

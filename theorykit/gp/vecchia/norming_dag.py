@@ -14,6 +14,7 @@ from theorykit.approx.polynomials import multi_indices
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Ints
 from theorykit.core.errors import InputError
+from theorykit.evidence.rate import exact
 from theorykit.fields.matern import Matern
 from theorykit.fields.sites import distinct_rows
 from theorykit.gp.vecchia import neighbours
@@ -61,7 +62,8 @@ class NormingDAG(Graph):
         self, sites: ArrayLike, nu: float, n_parents: int | None = None, *,
         stretch: Floats | float = 1.0, use_grid: bool = True,
     ) -> None:  # fmt: skip
-        sites, self.nu = arguments.points("sites", sites), arguments.positive("nu", nu)
+        sites = arguments.points("sites", sites)
+        self.nu = nu = float(exact("nu", arguments.positive("nu", nu)))  # round-off adds no degree
         self.stretch, self.degree, varying = stretch, math.ceil(nu) - 1, np.ptp(sites, axis=0) > 0
         varying[0] |= not varying.any()
         self._varying, dim = varying, int(varying.sum())
