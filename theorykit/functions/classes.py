@@ -1,4 +1,4 @@
-"""Compositional Hölder classes and their minimax rates (Li et al. 2023, Assumption 1)."""
+"""Compositional Hölder classes and their rates (Li et al. 2023, Assumption 1)."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import pandas as pd
 
 from theorykit.core import arguments
 from theorykit.core.errors import InputError
-from theorykit.evidence.rate import Rate, exact, short
+from theorykit.evidence.rate import Rate, exact, same, short
 
 if TYPE_CHECKING:
     from theorykit.functions.composition import CompositionalFunction
@@ -164,8 +164,13 @@ class CompositionalClass:
     @property
     def i_star(self) -> int:
         """The first layer that minimises βᵢ*/tᵢ, counting from 0."""
+        return self._binding[0]
+
+    @property
+    def _binding(self) -> list[int]:
         ratios = [beta / t for beta, t in zip(self.effective_beta, self.active, strict=True)]
-        return ratios.index(min(ratios))
+        least = min(ratios)
+        return [i for i, ratio in enumerate(ratios) if same(ratio, least)]
 
     @property
     def beta_star(self) -> Smoothness:
@@ -179,13 +184,42 @@ class CompositionalClass:
 
     @property
     def rate(self) -> Rate:
-        """The minimax squared risk n^(−2β*/(2β* + r*)) under independent noise."""
+        """The squared risk n^(−2β*/(2β* + r*)) under independent noise; see `is_minimax`."""
         return minimax_rate(self.beta_star, self.r_star)
+
+    @property
+    def is_minimax(self) -> bool:
+        """Whether no estimator beats `rate`. If not, it is only an upper rate.
+
+        The lower bound hides bumps in the inputs of a binding layer, so the layers before it must
+        be wide enough to pass that many coordinates on.
+
+        Examples
+        --------
+        Every member of this class is a function of one variable, with two derivatives:
+
+        >>> cls = CompositionalClass(beta=[2, 2], active=[1, 3], dim=1)
+        >>> cls.rate, cls.is_minimax
+        (Rate(-4/7), False)
+        """
+        return any(self.active[i] <= min(self.widths[: i + 1]) for i in self._binding)
+
+    @property
+    def caveat(self) -> str | None:
+        """Why `rate` is only an upper rate, in words; None if it is minimax."""
+        if self.is_minimax:
+            return None
+        narrowest = min(range(self.i_star), key=self.widths.__getitem__)
+        return (
+            f"This is only an upper rate, and a faster one may be attainable: layer {self.i_star} "
+            f"uses {self.r_star} inputs, but layer {narrowest} has only {self.widths[narrowest]}."
+        )
 
     @property
     def table(self) -> pd.DataFrame:
         """One row a layer: the exponent that it alone would allow, and whether it binds."""
         rates = list(map(minimax_rate, self.effective_beta, self.active))
+        binding = self._binding
         columns: dict[str, Any] = {
             "inputs": self.widths[:-1],
             "outputs": self.widths[1:],
@@ -193,19 +227,20 @@ class CompositionalClass:
             "beta": self.beta,
             "effective_beta": self.effective_beta,
             "exponent": [rate.exponent for rate in rates],
-            "binds": [rate == self.rate for rate in rates],
+            "binds": [i in binding for i in range(len(rates))],
         }
         if self.constants:
             columns["constant"] = self.constants
         return pd.DataFrame(columns).rename_axis("layer")
 
     def sample(self, rng: arguments.Seed = 0, family: str = "fourier") -> CompositionalFunction:
-        """Draw a hard member of mean zero and unit variance.
+        """Draw a hard member, with a standard deviation from 0.8 to 1.25.
 
         Every layer of finite smoothness is exactly that rough, everywhere and at all scales;
         infinitely smooth layers are linear. A member that met a Hölder constant of 1 would drown
         in noise, so the constants and inner domains are those that result. The member's
-        ``function_class`` reports them as proved upper bounds.
+        ``function_class`` reports them as proved upper bounds. Unless the class `is_minimax`,
+        no member is known to be as hard as its rate, and the member's ``hard`` is False.
 
         Parameters
         ----------
@@ -253,7 +288,8 @@ class CompositionalClass:
 
     def _repr_html_(self) -> str:
         summary = f"β* = {short(self.beta_star)}, r* = {self.r_star}, squared risk {self.rate}"
-        return f"<p>The {self}: {summary}.</p>{self.table.to_html()}"
+        words = " ".join(filter(None, [f"The {self}: {summary}.", self.caveat]))
+        return f"<p>{words}</p>{self.table.to_html()}"
 
 
 class Holder(CompositionalClass):

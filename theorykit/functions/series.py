@@ -15,6 +15,8 @@ from theorykit.core.errors import InputError
 from theorykit.functions._sums import cosine_sum, spline_sum
 
 FINEST = 2.0**24  # cycles in the unit interval
+_DENSE = 2048  # slow terms of a Fourier series
+_PER_OCTAVE = 48  # and fast ones
 
 
 class Series(ABC):
@@ -38,10 +40,12 @@ class Series(ABC):
     def holder_bound(self, beta: float, dim: int) -> float:
         """Bound the Hölder seminorm of the derivatives of order ⌈β⌉ − 1."""
         order = math.ceil(beta) - 1
-        size = self.amplitudes * self.steepness**order
+        rank = np.argsort(self.steepness)
+        steepness = self.steepness[rank]
+        size = self.amplitudes[rank] * steepness**order
         # Over a distance h a term moves by at most size·min(2, slope·h). Between the kinks of
         # that sum its ratio to h^(β − order) has no interior maximum, so only the kinks matter.
-        slope = self.steepness * math.sqrt(dim)
+        slope = steepness * math.sqrt(dim)
         h = 2 / slope
         moved = 2 * (size.sum() - np.cumsum(size)) + h * np.cumsum(size * slope)
         return float(np.max(moved / h ** (beta - order)))
@@ -50,26 +54,32 @@ class Series(ABC):
 class FourierSeries(Series):
     """Cosines with random phases and a fixed, isotropic power spectrum |ω|^(−2β−t).
 
-    The slowest few thousand integer frequencies are all present. Beyond them, 48 random
-    frequencies an octave carry the same power.
+    Each of the slowest few thousand unit cells of frequency holds one term, at a random place in
+    it, so that the series has no period. Beyond them, 48 random frequencies an octave carry the
+    same power. Where the dimension leaves few such cells, the first octave makes up the number.
     """
 
     def __init__(self, beta: float, dim: int, cycles: float, rng: np.random.Generator) -> None:
-        ball = math.pi ** (dim / 2) / math.gamma(dim / 2 + 1)
-        lattice = _half_lattice(dim, (4096 / ball) ** (1 / dim)) if dim <= 8 else np.zeros((0, dim))
-        # Radius of the ball that holds as many frequencies: where the continuum takes over.
-        edge = max(((2 * len(lattice) + 1) / ball) ** (1 / dim), cycles) if len(lattice) else cycles
-        lattice = lattice[np.linalg.norm(lattice, axis=1) >= cycles]
-        step = math.log(2) / 48
-        radii = np.exp(np.arange(math.log(edge) + step / 2, math.log(FINEST), step))
+        cells, edge, half_sphere = np.zeros((0, dim)), cycles, 1.0
+        if dim <= 8:
+            ball = math.pi ** (dim / 2) / math.gamma(dim / 2 + 1)
+            half_sphere = ball * dim / 2  # weighs the continuum against the cells
+            cells = _half_lattice(dim, (2 * _DENSE / ball) ** (1 / dim))
+            # Radius of the ball that holds as many cells: where the continuum takes over.
+            edge = max(((2 * len(cells) + 1) / ball) ** (1 / dim), cycles)
+            cells = cells[np.linalg.norm(cells, axis=1) >= cycles]
+        first = max(_DENSE - len(cells), _PER_OCTAVE)
+        later = math.ceil((math.log2(FINEST / edge) - 1) * _PER_OCTAVE)
+        steps = math.log(2) / np.repeat([first, _PER_OCTAVE], [first, later])
+        radii = edge * np.exp(np.cumsum(steps) - steps / 2)
         directions = rng.standard_normal((len(radii), dim))
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        self.frequencies = np.vstack([lattice, radii[:, None] * directions])
+        dense = cells + rng.uniform(-0.5, 0.5, cells.shape)
+        self.frequencies = np.vstack([dense, radii[:, None] * directions])
         self.phases = rng.random(len(self.frequencies))
         norms = np.linalg.norm(self.frequencies, axis=1)
-        power = np.concatenate([
-            norms[: len(lattice)] ** (-2 * beta - dim), ball * dim / 2 * step * radii ** (-2 * beta)
-        ])  # fmt: skip
+        cell_power = np.linalg.norm(cells, axis=1) ** (-2 * beta - dim)
+        power = np.concatenate([cell_power, half_sphere * steps * radii ** (-2 * beta)])
         self.amplitudes = np.sqrt(2 * power / power.sum())
         self.steepness = math.tau * norms
 

@@ -104,11 +104,15 @@ class Formula(CompositionalFunction):
         cls, whole = self.function_class, self.unstructured
         if cls.beta_star == math.inf:
             return "It is infinitely smooth: a squared risk n^(−a) is guaranteed for every a < 1."
-        return (
+        binding = (
             f"Layer {cls.i_star} binds, with β* = {short(cls.beta_star)} and r* = {cls.r_star}, so "
-            f"a squared risk of {cls.rate} is guaranteed. Ignoring the structure, it is "
-            f"{short(whole.beta_star)}-smooth in d = {whole.dim}, which gives {whole.rate}."
+            f"a squared risk of {cls.rate} is guaranteed."
         )
+        unstructured = (
+            f"Ignoring the structure, it is {short(whole.beta_star)}-smooth in d = {whole.dim}, "
+            f"which gives {whole.rate}."
+        )
+        return " ".join(filter(None, [binding, cls.caveat, unstructured]))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the layers as a diagram, with those that bind in colour."""
@@ -130,13 +134,21 @@ class Formula(CompositionalFunction):
     def to_json(self) -> str:
         """Write the findings as JSON."""
         layers = self.table.astype(dict.fromkeys(["beta", "effective_beta", "exponent"], float))
-        return json.dumps(plain({
-            "formula": self.text, "variables": self.variables, "box": self.box.tolist(),
-            "beta_star": float(self.beta_star), "r_star": self.r_star,
-            "i_star": self.function_class.i_star, "exponent": float(self.rate.exponent),
-            "rate": str(self.rate), "unstructured_exponent": float(self.unstructured.rate.exponent),
-            "layers": layers, "notes": self.notes,
-        }))  # fmt: skip
+        findings = {
+            "formula": self.text,
+            "variables": self.variables,
+            "box": self.box.tolist(),
+            "beta_star": float(self.beta_star),
+            "r_star": self.r_star,
+            "i_star": self.function_class.i_star,
+            "exponent": float(self.rate.exponent),
+            "rate": str(self.rate),
+            "is_minimax": self.function_class.is_minimax,
+            "unstructured_exponent": float(self.unstructured.rate.exponent),
+            "layers": layers,
+            "notes": self.notes,
+        }
+        return json.dumps(plain(findings))
 
     def _readable(self) -> pd.DataFrame:
         table = self.table
