@@ -1,6 +1,12 @@
-"""``pytest --theory-report out.pdf`` gathers every check made during the run into one report."""
+"""``pytest --theory-report out.pdf`` gathers every check made during the run into one report.
 
-from collections.abc import Generator
+Every pytest in the environment loads this module, so it uses nothing that an old one lacks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -21,48 +27,75 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 class _Gatherer:
-    """Checks travel as JSON on the test reports, and so come back from pytest-xdist's workers."""
+    """Checks travel as JSON on the test reports, and so come back from pytest-xdist's workers.
+
+    Each worker imports the modules and sets up the shared fixtures for itself. So a check is
+    credited to the module, fixture or test that made it, and equal checks from one origin are one.
+    """
 
     def __init__(self, config: pytest.Config, path: str) -> None:
+        from theorykit.core.errors import InputError
         from theorykit.core.files import destination
         from theorykit.core.observers import LISTENERS
 
         try:
             self.path = destination(config.invocation_params.dir / path, ".pdf")
-        except ValueError as error:
+        except InputError as error:
             raise pytest.UsageError(f"--theory-report: {error}") from None
-        self.worker, self.message = hasattr(config, "workerinput"), ""
-        self.pending: list[str] = []
-        self.gathered: list[tuple[str, str]] = []
+        self.is_worker = hasattr(config, "workerinput")
+        self.message = "theorykit: no check was made, so no report was written"
+        self.origin = ""  # of a check made now, if that is not a test
+        self.pending: list[tuple[str, str]] = []
+        self.gathered: dict[tuple[str, str], None] = {}
         LISTENERS.append(self.hear)
         config.add_cleanup(lambda: LISTENERS.remove(self.hear))
 
     def hear(self, result: Any) -> None:
         checks = result if isinstance(result, list) else [getattr(result, "check", result)]
-        self.pending += [check.to_json() for check in checks]
+        self.pending += [(self.origin, check.to_json()) for check in checks]
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(self) -> Generator[None, Any, Any]:
-        report = yield
-        report.theory_checks, self.pending = self.pending, []
-        return report
+    @contextmanager
+    def crediting(self, origin: str) -> Iterator[None]:
+        outer, self.origin = self.origin, origin
+        try:
+            yield
+        finally:
+            self.origin = outer
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
+        with self.crediting(collector.nodeid):
+            yield
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        shared = fixturedef.scope != "function"
+        with self.crediting(f"the fixture {fixturedef.argname}" if shared else ""):
+            yield
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
+        outcome = yield
+        made = [(origin or item.nodeid, text) for origin, text in self.pending]
+        outcome.get_result().theory_checks = made
+        self.pending = []
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self.gathered += [(report.nodeid, text) for text in getattr(report, "theory_checks", ())]
+        for origin, text in getattr(report, "theory_checks", ()):
+            self.gathered[origin, text] = None
 
     def pytest_sessionfinish(self) -> None:
         import theorykit as tk
 
-        self.message = "theorykit: no check was made, so no report was written"
-        if self.gathered and not self.worker:
-            checks = [
-                replace(check, setup={"Made in": test, **check.setup})
-                for test, text in self.gathered
-                for check in [tk.Check.from_json(text)]
-            ]
-            self.message = (
-                f"theorykit: wrote {tk.report(checks, self.path, 'Checks made by the tests')}"
-            )
+        if self.is_worker or not self.gathered:
+            return
+        checks = []
+        for origin, text in self.gathered:
+            check = tk.Check.from_json(text)
+            checks.append(replace(check, setup={"Made in": origin, **check.setup}))
+        self.message = (
+            f"theorykit: wrote {tk.report(checks, self.path, 'Checks made by the tests')}"
+        )
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         terminalreporter.write_line(self.message)

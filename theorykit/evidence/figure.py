@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -95,6 +96,12 @@ class Panel:
 
     def draw(self, ax: Axes) -> Axes:
         """Draw on ``ax``. Labels are text, never mathematics to parse."""
+        from theorykit.evidence.canvas import without_latex
+
+        with without_latex(ax):
+            return self._draw(ax)
+
+    def _draw(self, ax: Axes) -> Axes:
         from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
         traces = [trace for trace in self.traces if len(trace.x)]
@@ -135,17 +142,19 @@ class Panel:
 
 
 def side_by_side(panels: Sequence[Panel]) -> Figure:
-    """Draw the panels in rows, on a figure that no window or pyplot state knows of."""
-    from matplotlib.figure import Figure
+    """Draw the panels in rows, on a figure that no window or Matplotlib setting reaches."""
+    from theorykit.evidence.canvas import Canvas, default_style
 
-    maps = any(trace.kind == "map" for panel in panels for trace in panel.traces)
+    has_map = any(trace.kind == "map" for panel in panels for trace in panel.traces)
     columns = min(len(panels), 2 if len(panels) == 4 else 3)
-    rows, plain = -(-len(panels) // columns), len(panels) <= 2 and not (maps or panels[0].title)
-    figure = Figure(figsize=(8.6, 0.3 + 2.8 * rows), layout=None if plain else "constrained")
-    if plain:  # a fixed layout takes half the time
-        figure.subplots_adjust(left=0.095, right=0.99, bottom=0.15, top=0.97, wspace=0.27)
-    for k, panel in enumerate(panels):
-        panel.draw(figure.add_subplot(rows, columns, k + 1))
+    rows = math.ceil(len(panels) / columns)
+    plain = len(panels) <= 2 and not (has_map or panels[0].title)
+    with default_style():
+        figure = Canvas(figsize=(8.6, 0.3 + 2.8 * rows), layout=None if plain else "constrained")
+        if plain:  # a fixed layout takes half the time
+            figure.subplots_adjust(left=0.095, right=0.99, bottom=0.15, top=0.97, wspace=0.27)
+        for k, panel in enumerate(panels):
+            panel._draw(figure.add_subplot(rows, columns, k + 1))
     return figure
 
 

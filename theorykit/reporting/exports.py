@@ -1,7 +1,6 @@
 """Checks as CSV, LaTeX, figures and JSON."""
 
 import io
-import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,16 +12,10 @@ from theorykit.core.tables import as_csv
 from theorykit.evidence import storage
 from theorykit.evidence.check import Check, listed, readable
 from theorykit.evidence.figure import Panel, Trace, role, side_by_side
+from theorykit.reporting.symbols import as_latex
 
 SUFFIXES = (".csv", ".tex", ".pdf", ".png", ".svg", ".json")
-_LATEX = {
-    **{c: f"\\{c}" for c in "&%$#_{}"}, **{c: f"${c}$" for c in "<>|"}, "[": "{[}", "*": "{*}",
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "−": "$-$",
-    "–": "--", "∞": r"$\infty$", "²": "$^2$", "½": "1/2", "≤": r"$\le$", "≥": r"$\ge$",
-    "ₙ": "$_n$", "×": r"$\times$", "·": r"$\cdot$", "±": r"$\pm$", "\n": " ", "Γ": r"$\Gamma$",
-    "Δ": r"$\Delta$", "Σ": r"$\Sigma$", "λ": r"$\lambda$",
-    **{c: f"$\\{unicodedata.name(c).split()[-1].lower()}$" for c in "αβγδεζηθκμνξπρστφχψω"},
-}  # fmt: skip
+_MAX_LABELS = 12  # in a legend
 
 
 def overview(checks: Check | Iterable[Check]) -> pd.DataFrame:
@@ -52,8 +45,10 @@ def comparison(checks: list[Check], titled: bool = False) -> tuple[Panel, ...]:
         raise InputError("only checks of slopes share a figure; export the others one at a time")
     curves, marks = [], []
     for j, (k, check) in enumerate(slopes):
-        points, label = check.panels[0].traces[0], str(k) + f". {check.title[:50]}" * titled
-        label *= len(slopes) <= 12
+        points = check.panels[0].traces[0]
+        label = f"{k}. {check.title[:50]}" if titled else str(k)
+        if len(slopes) > _MAX_LABELS:
+            label = ""
         curves.append(Trace("line", role(j), label, points.x, points.y))
         marks.append(
             Trace(
@@ -72,7 +67,7 @@ def comparison(checks: list[Check], titled: bool = False) -> tuple[Panel, ...]:
 
 def _tabular(table: pd.DataFrame) -> str:
     def row(cells: Iterable[str]) -> str:
-        return " & ".join("".join(_LATEX.get(c, c) for c in cell) for cell in cells) + r" \\"
+        return " & ".join(map(as_latex, cells)) + r" \\"
 
     text = readable(table)
     align = "".join("r" if kind.kind in "iuf" else "l" for kind in table.dtypes)

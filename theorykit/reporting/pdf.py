@@ -88,6 +88,7 @@ def _page(check: Check) -> dict[str, Any]:
         "title": check.title,
         "claim": check.claim,
         "verdict": check.verdict,
+        "basis": check.basis,
         "colour": check.verdict.colour,
         "reason": check.reason,
         "figures": check.figures(),

@@ -23,6 +23,7 @@
   fill: rgb(check.colour), radius: 2pt, inset: (x: 4pt), outset: (y: 0.28em),
   text(fill: white, weight: "bold", size: 0.88em, check.verdict),
 )
+#let basis(check) = text(fill: grey, size: 0.88em, "by " + check.basis)
 #let rule = table.hline(stroke: 0.6pt)
 #let anchor(i) = label("check-" + str(i))
 
@@ -35,15 +36,15 @@
 #{
   set text(size: if brief { 8.5pt } else { 10.5pt })
   table(
-    columns: (auto, 1fr, auto, auto, auto, auto),
-    align: (right, left, right, right, right, left),
+    columns: (auto, 1fr, auto, auto, auto, auto, auto),
+    align: (right, left, right, right, right, left, left),
     stroke: none, inset: (x: 4pt, y: if brief { 3.2pt } else { 4pt }),
-    table.header(rule, [], [*Check*], [*Predicted*], [*Measured*], [*Interval*], [*Verdict*], rule),
+    table.header(rule, [], [*Check*], [*Predicted*], [*Measured*], [*Interval*], [*Verdict*], [*Basis*], rule),
     ..data.checks.enumerate().map(((i, check)) => {
       let title = link(anchor(i), if brief { check.title } else { strong(check.title) })
       let reason = text(size: 9.5pt, powers(check.reason))
-      (text(fill: grey, str(i + 1)), title, ..check.figures, badge(check))
-      if not brief { ([], table.cell(colspan: 5, breakable: false, inset: (top: 1pt, bottom: 7pt), reason)) }
+      (text(fill: grey, str(i + 1)), title, ..check.figures, badge(check), basis(check))
+      if not brief { ([], table.cell(colspan: 6, breakable: false, inset: (top: 1pt, bottom: 7pt), reason)) }
     }).flatten(),
     rule,
   )
@@ -55,8 +56,9 @@
   *Reading the verdicts.* A claimed slope or exponent is
   _supported_ when its whole interval lies within a stated band about the prediction,
   _contradicted_ when the interval is clear of that band, and otherwise _inconclusive_. For an
-  inequality, the figure is the worst ratio of its left side to its right. This is numerical
-  evidence over the cases tried, not proof.
+  inequality, the figure is the worst ratio of its left side to its right. A verdict by _simulation_
+  rests on random draws or noisy data, and one by _computation_ on values without sampling error.
+  Both speak only of the cases tried. A _proof_ covers every case.
 ]
 
 #for (i, check) in data.checks.enumerate() {
@@ -65,7 +67,7 @@
   block(stroke: (left: 2pt + rgb(check.colour)), inset: (left: 9pt, y: 3pt), above: 1em)[
     *Claim.* #powers(check.claim)
 
-    #badge(check) #h(2pt) #powers(check.reason)
+    #badge(check) #h(2pt) #basis(check) #h(4pt) #powers(check.reason)
   ]
   if check.setup.len() > 0 {
     [== Set-up]

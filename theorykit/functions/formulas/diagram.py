@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from theorykit.evidence.canvas import Canvas, default_style, without_latex
 from theorykit.evidence.figure import COLOURS
 from theorykit.evidence.rate import short
 
@@ -22,14 +23,20 @@ def figure_size(formula: "Formula") -> tuple[float, float]:
 
 
 def figure(formula: "Formula") -> Figure:
-    """Draw the diagram on a figure that no window or pyplot state knows of."""
-    canvas = Figure(figure_size(formula), layout="constrained")
-    draw(formula, canvas.subplots())
+    """Draw the diagram on a figure that no window or Matplotlib setting reaches."""
+    with default_style():
+        canvas = Canvas(figure_size(formula), layout="constrained")
+        _draw(formula, canvas.subplots())
     return canvas
 
 
 def draw(formula: "Formula", ax: Axes) -> Axes:
     """Draw a box for each component, and a line for each value that it reads."""
+    with without_latex(ax):
+        return _draw(formula, ax)
+
+
+def _draw(formula: "Formula", ax: Axes) -> Axes:
     cls = formula.function_class
     columns = [list(formula.variables), *formula.definitions()][:_COLUMNS]
     top = (min(max(cls.widths), _ROWS) - 1) / 2 + 0.55
