@@ -1,6 +1,7 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pygam
 import pytest
 from hypothesis import given
@@ -14,7 +15,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from statsmodels.nonparametric.kernel_regression import KernelReg
 
 import theorykit as tk
-from theorykit.claims import designs, tables
+from theorykit.claims import designs, floors, housing, tables
 from theorykit.networks.data import Contrasts, Data
 from theorykit.networks.trainer import Trainer, cosine
 from theorykit.spatial.regressor import decorrelate
@@ -82,12 +83,13 @@ def test_svc_against_a_dense_gp():
         P, H = np.linalg.inv(K[:120, :120] + noise * np.eye(120)), x[:120]
         r = y - H @ (beta := np.linalg.solve(H.T @ P @ H, H.T @ P @ y))
         loglik = (np.linalg.slogdet(P / (2 * np.pi))[1] - r @ P @ r) / 2
-        return loglik, x[120:] @ beta + K[120:, :120] @ P @ r
+        return loglik, x[120:] @ beta + K[120:, :120] @ P @ r, x[120:] @ beta
 
     theta = [p for k in svc.kernels_ for p in (k.length_scale, k.variance)] + [svc.noise_variance_]
-    loglik, mean = dense(np.log(theta))
+    loglik, mean, fixed = dense(np.log(theta))
     assert svc.log_likelihood_ == pytest.approx(loglik, rel=1e-9)
     np.testing.assert_allclose(svc.predict(X[120:]), mean, rtol=1e-7)
+    np.testing.assert_allclose(svc.predict_trend(X[120:]), fixed, rtol=1e-7)
     assert -optimize.minimize(lambda t: -dense(t)[0], np.log(theta)).fun < loglik + 1e-5
 
 
@@ -214,12 +216,73 @@ def test_floors():
     # By quadrature, to about 0.002: at n = 100 and ρ = 0.1, then at n = 900 and ρ = 1.
     assert designs.li_designs(1, "fixed")[0].floors == pytest.approx((1.223, 1.223), abs=0.003)
     assert designs.li_designs(2, "expanding")[8].floors == pytest.approx((1.626, 1.995), abs=0.003)
-    check = next(tables.floors(0))
+    check = next(floors.floors(0))
     low = check.table[check.table["z"] < -3]
-    assert (check.verdict, check.measured) == ("contradicted", 10)
+    # Only one of the ten is too low wherever the test sites lie, and the verdict rests on it.
+    assert (check.verdict, check.measured) == ("contradicted", 1)
     assert low.groupby(["table", "method"]).size().to_dict() == {
         (2, "DNN"): 2, (3, "DNN"): 2, (4, "DNN"): 3, (4, "N-W"): 3,
     }  # fmt: skip
+
+
+def test_the_floor_at_the_easiest_site_against_the_kalman_smoother():
+    # An AR(1) of unit variance, seen through unit noise, has the smoothed variance √(1 − φ²)/2.
+    design = designs.li_designs(1, "expanding")[8]
+    phi = np.exp(-30 / 299)
+    floor = floors.floor_anywhere(design, design.grid.points)
+    assert floor == pytest.approx(1 + np.sqrt(1 - phi**2) / 2, rel=1e-6)
+
+
+def test_the_least_linear_error_against_plain_simulation():
+    covariance = (np.eye(5) + 1) / 2
+    X = np.random.default_rng(0).multivariate_normal(np.zeros(5), covariance, 400_000)
+    x1, x2, x3, x4, x5 = X.T
+    mean = x1 * x2 + x2**2 * np.sin(x3) + np.exp(x4) * x5.clip(0) + np.tanh(x1)
+    residuals = mean - LinearRegression().fit(X, mean).predict(X)
+    assert floors.least_linear_error() == pytest.approx(np.mean(residuals**2), rel=0.15)
+
+
+def test_lis_gp_svc_is_scored_by_its_fixed_effects():
+    design = designs.li_designs(1, "expanding")[6]  # n = 300 and ρ = 0.1, where Li prints 0.13
+    methods = {"fixed": designs.li_estimators()["GP-SVC"], "kriged": tk.GPSVC()}
+    fixed, kriged = tk.compare(design, methods, 6)["MSEE"]
+    assert fixed < 0.25 < 0.5 < kriged
+
+
+def test_in_lis_tables_every_method_has_the_floor_of_the_covariates(monkeypatch):
+    monkeypatch.setattr(designs, "SparseReLU", LinearRegression)  # to save time
+    design = designs.li_designs(2, "fixed")[1]
+    kriging, covariates = design.floors
+    assert covariates > kriging + 0.2
+    assert tables.run_table([design], 2, seed=0)["floor"].tolist() == [covariates] * 4
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [(1.05, "supported"), (9, "inconclusive")])
+def test_a_table_that_we_cannot_reproduce_is_not_contradicted(monkeypatch, factor, verdict):
+    paper = floors.printed(1, "expanding").assign(MSEE_sd=0.01, MSPE_sd=0.01)
+    monkeypatch.setattr(tables, "printed", lambda *_: paper)
+    ours = paper.assign(MSEE=factor * paper["MSEE"], MSEE_se=0.001, MSPE_se=0.001)
+    check = tables._table(2, 1, "expanding", ours, 100)
+    assert (check.verdict, check.measured) == (verdict, 36 if factor > 1.25 else 0)
+
+
+def test_the_housing_maps_are_read_by_area(public_data):
+    frame, X = housing.read(public_data("california_housing.csv"))
+    assert housing.skewness(frame)
+    assert housing.areas(frame, X)
+    mirrored = frame.assign(median_house_value=-frame["median_house_value"])
+    assert not housing.areas(mirrored, X)
+    assert not housing.skewness(frame.assign(population=-frame["population"]))
+
+
+@pytest.mark.slow
+def test_table_5_scores_gp_svc_by_its_fixed_effects(public_data, tmp_path):
+    rows = pd.read_csv(public_data("california_housing.csv")).sample(600, random_state=0)
+    rows.to_csv(tmp_path / "some.csv", index=False)
+    check = tk.verify("housing", data=tmp_path / "some.csv")[-1]
+    rmse = check.table.set_index("method")["RMSE_($)"]
+    assert rmse["GP-SVC"] > 1.1 * rmse["GP-SVC + fields"]
+    assert check.verdict != "contradicted"
 
 
 def test_comparison_against_closed_forms():

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from theorykit.claims.printed import METHODS, RANGES
 from theorykit.core.arguments import Floats
@@ -21,14 +22,24 @@ def _line(sites: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     return X, X.sum(axis=1)
 
 
+def square_terms(X: Floats) -> Floats:
+    """Return the five terms of Design 2's mean, equation (7), a row for each."""
+    x1, x2, x3, x4, x5 = X.T
+    return np.array(
+        [
+            x1 * x2,
+            x2**2 * np.sin(x3),
+            np.exp(x4) * np.maximum(x5, 0),
+            np.sign(x4) / (10 + x5),
+            np.tanh(x1),
+        ]
+    )
+
+
 def _square(sites: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     X = rng.standard_normal((len(sites), 5)) + rng.standard_normal((len(sites), 1))
-    x1, x2, x3, x4, x5 = (X := (X - X.mean(axis=0)) / X.std(axis=0)).T
-    terms = [
-        x1 * x2, x2**2 * np.sin(x3), np.exp(x4) * np.maximum(x5, 0), np.sign(x4) / (10 + x5),
-        np.tanh(x1),
-    ]  # fmt: skip
-    return X, rng.uniform(1, 2, 5) @ np.array(terms)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    return X, rng.uniform(1, 2, 5) @ square_terms(X)
 
 
 def li_designs(design: int, domain: str) -> list[SpatialDesign]:
@@ -44,7 +55,15 @@ def li_designs(design: int, domain: str) -> list[SpatialDesign]:
     ]  # fmt: skip
 
 
+class FixedEffectsSVC(GPSVC):
+    """GP-SVC as an estimator of f₀ (Section 4.1), which predicts by its fixed effects alone."""
+
+    def predict(self, X: ArrayLike) -> Floats:  # type: ignore[override]
+        """Return the fixed effects at ``X``."""
+        return self.predict_trend(X)
+
+
 def li_estimators() -> dict[str, Any]:
     """Return the paper's four methods, each tuned from the data."""
-    methods = GAM("estimated"), GPSVC(), NadarayaWatson(), SparseReLU()
+    methods = GAM("estimated"), FixedEffectsSVC(), NadarayaWatson(), SparseReLU()
     return dict(zip(METHODS, methods, strict=True))

@@ -1,7 +1,6 @@
 """Li's California housing example: Figures 2 to 4 and Table 5."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from scipy.special import stdtrit
 from sklearn.model_selection import KFold
 
 from theorykit.claims.designs import li_estimators
-from theorykit.claims.printed import HOUSING
+from theorykit.claims.printed import HOUSING, METHODS
 from theorykit.core.arguments import Floats, Ints
 from theorykit.core.files import File
 from theorykit.core.tables import Table
@@ -20,8 +19,10 @@ from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.evidence.rate import signed
 from theorykit.spatial.regressor import SpatialRegressor
+from theorykit.spatial.svc import GPSVC
 from theorykit.studies.comparison import Sample
 
+_AREA_SIDES = (0.1, 0.25, 0.5, 1.0)  # in degrees
 SITES, TARGET = ["longitude", "latitude"], "median_house_value"
 COVARIATES = [
     "housing_median_age",
@@ -56,23 +57,34 @@ def _maps(sites: Floats, layers: dict[str, Any]) -> tuple[Panel, ...]:
     )
 
 
+def _held_out(data: Sample, seed: int) -> dict[str, Floats]:
+    """Predict one fold's test rows by each method. One fit gives both readings of GP-SVC."""
+    others = {name: model for name, model in li_estimators().items() if name != "GP-SVC"}
+    others["DNN + field"] = SpatialRegressor()
+    fitted = {name: data.predictions(model, seed) for name, model in others.items()}
+    rows = np.column_stack([data.sites, data.X])
+    svc = GPSVC().fit(rows[: data.n], data.y[: data.n])
+    fitted["GP-SVC"] = svc.predict_trend(rows[data.n :])
+    fitted["GP-SVC + fields"] = svc.predict(rows[data.n :])
+    return fitted
+
+
 def table5(seed: int, data: File) -> Iterator[Check]:
-    """Cross-validate the four methods, and a network with a field."""
+    """Cross-validate the four methods, and two that also predict from the sites."""
     frame, X = read(data)
     sites, y = frame[SITES].to_numpy(), frame[TARGET].to_numpy()
-    yield from _covariates(frame, sites, X)
-    splits, fitted = folds(len(y), seed), {}
-    for name, estimator in {**li_estimators(), "DNN + field": SpatialRegressor()}.items():
-        fitted[name] = np.empty(len(y))
+    yield skewness(frame)
+    yield areas(frame, X)
+    splits = folds(len(y), seed)
 
-        def fit(split: tuple[Ints, Ints], estimator: Any = estimator) -> Floats:
-            rows = np.concatenate(split)
-            return Sample(len(split[0]), sites[rows], X[rows], y[rows], y[rows]).predictions(
-                estimator, seed
-            )
+    def fit(split: tuple[Ints, Ints]) -> dict[str, Floats]:
+        rows = np.concatenate(split)
+        return _held_out(Sample(len(split[0]), sites[rows], X[rows], y[rows], y[rows]), seed)
 
-        with serial_blas():
-            for (_, test), values in zip(splits, thread_map(fit, splits), strict=True):
+    fitted = {name: np.empty(len(y)) for name in (*METHODS, "GP-SVC + fields", "DNN + field")}
+    with serial_blas():
+        for (_, test), predictions in zip(splits, thread_map(fit, splits), strict=True):
+            for name, values in predictions.items():
                 fitted[name][test] = values
     errors = pd.DataFrame(
         {k: [np.mean((v - y)[test] ** 2) for _, test in splits] for k, v in fitted.items()}
@@ -80,16 +92,21 @@ def table5(seed: int, data: File) -> Iterator[Check]:
     mspe, rival = errors.mean(), errors.iloc[:, :3].mean().idxmin()
     ratio = mspe["DNN"] / mspe[rival]
     width = stdtrit(9, 0.975) * (errors["DNN"] - ratio * errors[rival]).sem() / mspe[rival]
-    verdict = Verdict.SUPPORTED if ratio < 1 else Verdict.CONTRADICTED
+    rmse = mspe**0.5
+    better = ratio + width < 1
+    reason = f"Its MSPE is {ratio:.2f} times that of {rival}, the best of them."
+    if not better:
+        reason += " So we could not reproduce its lead; the paper's own tuning would decide it."
     yield Check(
         title="Li's Table 5 and Figure 4: California housing",
-        claim="The network predicts house values better than GAM, GP-SVC and Nadaraya–Watson.",
-        verdict=verdict if abs(ratio - 1) > width else Verdict.INCONCLUSIVE,
+        claim="Li et al. (2023), Section 5: the network “yields a much more accurate prediction” "
+        "than GAM, GP-SVC and Nadaraya–Watson. On trial is that it is more accurate, with our "
+        "tuning. Table 5 states no unit, so only its ratios are compared.",
+        verdict=Verdict.SUPPORTED if better else Verdict.INCONCLUSIVE,
         basis=Basis.SIMULATION,
-        reason=f"Its MSPE is {ratio:.2f} times that of {rival}, the best of them. Its RMSE is "
-        f"${mspe['DNN'] ** 0.5:,.0f}, and ${mspe['DNN + field'] ** 0.5:,.0f} with a field. The "
-        "printed MSPE of 3.41·10⁴ has no unit: in dollars squared it would be an RMSE of $185, "
-        f"and in thousands {3.41e10 / y.var():.1f} times the variance of the values.",
+        reason=f"{reason} Its RMSE is ${rmse['DNN']:,.0f}. All four estimate a function of the "
+        f"covariates; with kriged fields added, GP-SVC has ${rmse['GP-SVC + fields']:,.0f} and "
+        f"the network ${rmse['DNN + field']:,.0f}.",
         quantity="MSPE ratio",
         predicted=HOUSING[3] / min(HOUSING[:3]),
         measured=ratio,
@@ -97,16 +114,17 @@ def table5(seed: int, data: File) -> Iterator[Check]:
         table=pd.DataFrame(
             {
                 "method": list(fitted),
-                "RMSE_($)": mspe**0.5,
-                "se_($)": errors.sem() / (2 * mspe**0.5),
+                "RMSE_($)": rmse,
+                "se_($)": errors.sem() / (2 * rmse),
                 "MSPE_(10⁹_$²)": mspe / 1e9,
-                "printed_(10⁴_?)": [*HOUSING, np.nan],
+                "printed_(10⁴_?)": [*HOUSING, np.nan, np.nan],
             }
         ).reset_index(drop=True),
         setup={
             "Data": f"{len(y):,} complete rows; 1990 US census (Pace and Barry 1997)",
             "Folds": f"ten, at random; each method is tuned on its training rows; seed {seed}",
-            "Sites": "seen only by GP-SVC and the field, as plane coordinates",
+            "Sites": "plane coordinates. GP-SVC is fitted with them, and scored by its fixed "
+            "effects alone; only the last two rows predict from them",
         },
         samples=errors,
         panels=_maps(
@@ -122,56 +140,61 @@ def table5(seed: int, data: File) -> Iterator[Check]:
     )
 
 
-def _covariates(frame: pd.DataFrame, sites: Floats, X: Floats) -> Iterator[Check]:
-    """Check the paper's two remarks on the covariates, under its figures of them."""
-    names, skew = [name.replace("_", " ") for name in COVARIATES], frame[COVARIATES].skew()
-    counts = [np.histogram(frame[name], 40) for name in COVARIATES]
-    holds = (skew.iloc[1:] > 1).all() and abs(skew.iloc[0]) < 1
-    yield (
-        first := Check(
-            title="Li's Figure 2: the housing covariates",
-            claim="All six covariates but the age are skewed to the right, with skewness above 1.",
-            verdict=Verdict.SUPPORTED if holds else Verdict.CONTRADICTED,
-            basis=Basis.COMPUTATION,
-            reason=f"The age has skewness {skew.iloc[0]:.2f}, and the others "
-            f"{skew.iloc[1:].min():.1f} or more.",
-            quantity="least skewness",
-            predicted=1,
-            measured=skew.iloc[1:].min(),
-            interval=(skew.iloc[1:].min(),) * 2,
-            table=pd.DataFrame(
-                {
-                    "covariate": names,
-                    "skewness": skew.to_numpy(),
-                    "as_prepared": pd.DataFrame(X).skew(),
-                }
-            ),
-            panels=tuple(
-                Panel(
-                    name,
-                    "block groups",
-                    (Trace("bars", "measured", "", edges, count),),
-                    "linear",
-                    "linear",
-                )
-                for name, (count, edges) in zip(names, counts, strict=True)
-            ),
-        )
+def skewness(frame: pd.DataFrame) -> Check:
+    """Check the paper's remark on its histograms."""
+    names = [name.replace("_", " ") for name in COVARIATES]
+    skew = frame[COVARIATES].skew()
+    least = skew.iloc[1:].min()
+    panels = []
+    for name, column in zip(names, COVARIATES, strict=True):
+        counts, edges = np.histogram(frame[column], 40)
+        bars = Trace("bars", "measured", "", edges, counts)
+        panels.append(Panel(name, "block groups", (bars,), "linear", "linear"))
+    return Check(
+        title="Li's Figure 2: the housing covariates",
+        claim="Li et al. (2023), Section 5: “the covariates are all right skewed except for the "
+        "median age of a house”. On trial is that those five have positive skewness.",
+        verdict=Verdict.SUPPORTED if least > 0 else Verdict.CONTRADICTED,
+        basis=Basis.COMPUTATION,
+        reason=f"The least of the five is {signed(least, '.2f')}; the age has "
+        f"{signed(skew.iloc[0], '.2f')}.",
+        quantity="least skewness",
+        predicted=0,
+        measured=least,
+        interval=(least, least),
+        table=pd.DataFrame({"covariate": names, "skewness": skew.to_numpy()}),
+        panels=tuple(panels),
     )
-    links = np.corrcoef(X.T, frame[TARGET])[-1, :-1]
-    weakest = min((1, 3, 4, 5), key=lambda k: links[k])
-    yield replace(
-        first,
+
+
+def areas(frame: pd.DataFrame, X: Floats) -> Check:
+    """Check the paper's description of its maps, which speaks of areas and not of block groups."""
+    rows = []
+    for side in _AREA_SIDES:
+        squares = frame.groupby([frame[name] // side for name in SITES])
+        features = squares[["population", "total_rooms", "households"]].sum()
+        features["median_income"] = squares["median_income"].mean()
+        correlations = features.rank().corrwith(squares[TARGET].mean().rank())
+        rows.append({"side_(degrees)": side, "areas": len(features), **correlations})
+    table = pd.DataFrame(rows)
+    least = table.iloc[:, 2:].to_numpy().min()
+    reason = f"The least rank correlation, over four sizes of square, is {signed(least, '.2f')}."
+    if not least > 0:
+        reason += " The paper does not define its areas, so another reading may hold."
+    names = [name.replace("_", " ") for name in COVARIATES]
+    return Check(
         title="Li's Figure 3: maps of the housing covariates",
-        claim="High values go with high income, population, rooms and households: each has a "
-        "positive correlation with the value.",
-        verdict=Verdict.SUPPORTED if links[weakest] > 0 else Verdict.CONTRADICTED,
-        reason=f"The least, over these block groups, is {signed(links[weakest], '.3f')}, for "
-        f"{names[weakest]}. The maps show the covariates as prepared, from 0 to 1.",
+        claim="Li et al. (2023), Section 5, associate “areas of high home values” with high "
+        "income, dense population, large homes and large households. We read that as: over squares "
+        "of the map, the mean value rises with the mean income, and with the numbers of people, "
+        "rooms and households.",
+        verdict=Verdict.SUPPORTED if least > 0 else Verdict.INCONCLUSIVE,
+        basis=Basis.COMPUTATION,
+        reason=f"{reason} The maps show the covariates as prepared, from 0 to 1.",
         quantity="least correlation",
         predicted=0,
-        measured=links[weakest],
-        interval=(links[weakest],) * 2,
-        table=pd.DataFrame({"covariate": names, "correlation": links}),
-        panels=_maps(sites, dict(zip(names, X.T, strict=True))),
+        measured=least,
+        interval=(least, least),
+        table=table,
+        panels=_maps(frame[SITES].to_numpy(), dict(zip(names, X.T, strict=True))),
     )

@@ -2,6 +2,8 @@
 
 METHODS = ("GAM", "GP-SVC", "N-W", "DNN")
 RANGES = (0.1, 0.5, 1.0)
+REPLICATES = 100
+ROUNDING = 0.005  # the tables have two decimals
 
 #: A line for each n and then ρ. For each method: MSEE, its sd, MSPE, its sd.
 TABLES = {

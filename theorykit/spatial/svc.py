@@ -121,9 +121,14 @@ class GPSVC(Estimator):
         return kernels, beta[0], beta[1:], variance * shape.g, fit.log_likelihood(variance)
 
     def predict(self, X: ArrayLike, return_std: bool = False, include_noise: bool = False) -> Any:
-        """Return the mean at ``X``, and on request its standard deviation."""
+        """Return the mean at ``X``, fields and all, and on request its standard deviation."""
         sites, covariates, loadings = self._split(self._new_points(X))
         rows, H = np.column_stack([sites, loadings / self._scale]), self._trend.basis(covariates)
         with serial_blas():
             moments = np.block([[p.moments(rows, H, return_std)] for p in self._posteriors])
         return self._prediction(moments, return_std, include_noise)
+
+    def predict_trend(self, X: ArrayLike) -> Floats:
+        """Return the fixed effects Σ μⱼ·xⱼ alone, which do not depend on the sites in ``X``."""
+        covariates = self._split(self._new_points(X))[1]
+        return np.asarray(covariates @ np.transpose(self.coef_) + self.mean_)
