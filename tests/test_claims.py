@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from scipy.linalg import block_diag
+from scipy.stats import linregress
 
 import theorykit as tk
+from theorykit.claims import deep
 from theorykit.studies.smoother import best_piecewise_linear, piecewise_linear_risk
 
 
@@ -49,6 +51,41 @@ def test_the_smoother_attains_the_rate_on_a_truth_that_is_not_periodic(n):
     risk = best_piecewise_linear(7 + 50 * x**2, np.zeros(n), 0.5)
     k = (4 * 2500 / 180 * n / 0.5) ** 0.2
     assert risk.squared_bias + risk.variance == pytest.approx(1.25 * 0.5 * k / n, rel=0.01)
+
+
+def test_the_full_conjecture_runs_every_truth_that_was_tried(monkeypatch):
+    """At full size but for the sizes, the dimension and the length of the chains."""
+    on_each_truth = deep.on_each_truth
+
+    def reduced(cls, gp, sizes, **options):
+        short = tk.DeepVecchiaGP("g(x1)", n_sweeps=20, n_chains=2)
+        return on_each_truth(tk.Holder(1), short, sizes=[33, 65, 129, 257], **options)
+
+    monkeypatch.setattr(deep, "on_each_truth", reduced)
+    check = next(deep.conjecture(0, full=True))
+    assert check.table["truth"].tolist() == [*range(1001, 1009), *range(1012, 1016)]
+    for row in check.table.to_dict("records"):
+        own = check.samples[check.samples["truth"] == row["truth"]]
+        assert row["slope"] == close(linregress(np.log(own["n"]), np.log(own["risk"])).slope)
+        assert row["unmixed_at"].split() == [str(n) for n in own["n"][own["r_hat"] > 1.1]]
+    assert check.verdict == "inconclusive"
+    assert "had not mixed, so longer chains" in check.reason
+    assert tk.Check.from_json(check.to_json()) == check
+
+
+@pytest.mark.slow
+def test_the_cost_of_the_density_does_not_depend_on_a_clock():
+    first, second = (tk.verify("linear-cost")[0] for _ in range(2))
+    assert first.require() == second
+    # Quadratics in two variables need six parents, so nearly every family has seven members.
+    assert first.table["operations"].iloc[-1] == pytest.approx(7**3 * 2**17, rel=0.01)
+
+
+@pytest.mark.slow
+def test_the_networks_verdict_says_what_it_is_evidence_about():
+    check = tk.verify("network")[0]
+    assert "With Adam off" in check.reason
+    assert check.findings["slope_with_adam_off"] < -0.4
 
 
 @pytest.mark.slow

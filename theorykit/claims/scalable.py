@@ -1,4 +1,4 @@
-"""The scalable GPs that the slides list: when each keeps the exact GP's rate."""
+"""The scalable GPs that Szabó (2025) lists: when each keeps the exact GP's rate."""
 
 import math
 import time
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from theorykit.claims.sources import sourced
 from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace, role
 from theorykit.fields.matern import Matern
@@ -24,6 +25,7 @@ from theorykit.studies.truths import Truths
 _GIVEN = Matern(1, 0.1), 0.25, "zero", False  # α = β, so the exact GP needs no tuning
 _SIZES = [2**k + 1 for k in range(7, 13)]
 _LOSS = 1.2  # of the exact GP's risk, which counts as keeping it
+_SOURCE = "The claim and the tuning are ours: Szabó (2025) lists such methods, and states no rate."
 
 
 class Method(NamedTuple):
@@ -110,7 +112,7 @@ def rates(seed: int, full: bool) -> Iterator[Check]:
             bands = check_rate(
                 Holder(1), factory, sizes[-1:], 1, posterior=True, progress=False, rng=seed
             )
-            checks.append(replace(check, reproduce=""))
+            checks.append(replace(sourced(check, _SOURCE), reproduce=""))
             rows.append(
                 {
                     "method": name,
@@ -145,7 +147,8 @@ def _comparison(table: pd.DataFrame, checks: list[Check], limits: pd.DataFrame) 
     return Check(
         title="The scalable GPs, compared",
         claim="With a prior of the truth's smoothness, each is as fast as the minimax n^(−2/3) "
-        "when its experts, features or iterations k grow like n^(1/3), and loses it when starved.",
+        "when its experts, features or iterations k grow like n^(1/3), and loses it when starved. "
+        f"{_SOURCE}",
         verdict=Verdict.CONTRADICTED if agree + open_ < len(table) else verdict,
         basis=Basis.SIMULATION,
         reason=f"{agree} of {len(table)} rate checks come out so, and {open_} cannot decide. "

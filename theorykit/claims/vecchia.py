@@ -1,4 +1,4 @@
-"""The slides' statements about the Vecchia prior, and their comparison of two graphs."""
+"""Szabó's statements about the Vecchia prior, and his comparison of two graphs."""
 
 import math
 import time
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from theorykit.core.arguments import Floats
-from theorykit.core.threads import limited_to, serial_blas
+from theorykit.core.threads import serial_blas
 from theorykit.evidence.check import Check
 from theorykit.evidence.figure import Panel, Trace, role
 from theorykit.evidence.slope import check_slope
@@ -53,7 +53,8 @@ def small_ball(seed: int, full: bool) -> Iterator[Check]:
         yield _in_epsilon(
             check_slope(inverse, costs, dim / nu, title=title, name="−log P"),
             "On the layered norming DAG, −log P(‖Z‖∞ < ε) grows like ε^(−d/α). "
-            "The slides' theorem is the upper bound; on trial is that it is also sharp.",
+            "Szabó (2025) states the upper bound (slide “Vecchia GP: small deviation bounds”); "
+            "that it is also sharp is our claim.",
             {
                 "Process": f"τ = 4, on a grid of {len(dag.points)} sites",
                 "Method": f"sequential Monte Carlo with 1000 particles; seed {seed}",
@@ -75,7 +76,8 @@ def rkhs(seed: int) -> Iterator[Check]:
     yield _in_epsilon(
         check_slope(inverse, norms, 2, 0.2, bound=True, title=title, name="squared norm"),
         "The least squared RKHS norm within ε of a β-Hölder function grows no faster than "
-        "ε^(−(2α − 2β + d)/β) = ε^(−2), the leading term of the slides' lemma at fixed τ.",
+        "ε^(−(2α − 2β + d)/β) = ε^(−2), at fixed τ the leading term of the lemma in "
+        "Szabó (2025), slide “Vecchia GP: small deviation bounds”.",
         {
             "Truth": truths.name,
             "Method": "the quadratic programme, by an interior-point method on 4097 sites; τ = 1",
@@ -84,26 +86,28 @@ def rkhs(seed: int) -> Iterator[Check]:
 
 
 def linear_cost(seed: int) -> Iterator[Check]:
-    """Time the prior's density, and count the operations of the exact posterior."""
-    rng, sizes = np.random.default_rng(seed), [round(2 ** (k / 2)) for k in range(22, 35)]
-    seconds, operations = [], []
+    """Count the operations of the prior's density and of the exact posterior, on real graphs."""
+    rng, sizes = np.random.default_rng(seed), [2**k for k in range(11, 18)]
+    density, posterior = [], []
     for n in sizes:
-        model = LatentModel(NormingDAG(rng.random((n, 2)), 2.5))
-        operations.append(model.elimination.operations)
-        with limited_to(1):
-            seconds.append(min(_timed(model.laws, Shape(2.5, (50.0,), 0))[0] for _ in range(5)))
+        dag = NormingDAG(rng.random((n, 2)), 2.5)
+        family_sizes = 1 + (dag.parents >= 0).sum(axis=1)
+        density.append(int((family_sizes**3).sum()))
+        posterior.append(LatentModel(dag).elimination.operations)
     title = "Linear cost of the Vecchia density, d = 2"
-    check = check_slope(sizes, seconds, 1, 0.2, bound=True, title=title, name="seconds")
-    growth = np.polyfit(np.log(sizes), np.log(operations), 1)[0]
+    check = check_slope(sizes, density, 1, 0.2, bound=True, title=title, name="operations")
+    growth = np.polyfit(np.log(sizes), np.log(posterior), 1)[0]
     yield replace(
         check,
-        claim="With norming parents, m = O(1), so evaluating the Vecchia density costs O(n).",
-        reason=f"{check.reason} The exact posterior costs more: its operations grow like "
+        claim="Szabó (2025), slide “Our Contributions”: norming parents have m = O(1), which gives "
+        "O(n) computational complexity. We read that as the cost of evaluating the density.",
+        reason=f"{check.reason} Our exact posterior costs more: its operations grow like "
         f"n^({growth:.2f}).",
-        table=check.table.drop(columns=["replicates", "se"]).assign(
-            posterior_operations=operations
-        ),
-        setup=check.setup | {"Timed": "all weights and variances, on one core; the best of five"},  # type: ignore[operator]
+        table=check.table.drop(columns=["replicates", "se"]).assign(posterior_operations=posterior),
+        setup={
+            **check.setup,
+            "Counted": "(parents + 1)³ for each node of the graph, on uniform sites with α = 2.5",
+        },
         reproduce="",
     )
 
@@ -155,7 +159,8 @@ def comparison(seed: int) -> Iterator[Check]:
     yield replace(
         check,
         claim="With three parents a site, the norming DAG's risk stays within a constant factor "
-        "of that of an NNGP whose m grows, though it is further from the mother process.",
+        "of that of an NNGP whose m grows. The claim is ours: Szabó (2025) only pictures the two "
+        "(slide “Vecchia NNGP vs Layered Norming DAG”).",
         reason=f"{check.reason} At n = {n} its risk is {check.table['ratio'].iloc[-1]:.2f} times "
         f"the growing NNGP's, in {last['seconds'].iloc[0] / last['seconds'].iloc[2]:.0%} of "
         "the time.",
