@@ -43,19 +43,20 @@ def test_replicates_give_monte_carlo_errors():
     ],
 )
 def test_verdicts(slope, bound, verdict, words):
-    check = tk.check_slope(N, N**slope, -0.8, bound=bound)
+    check = tk.check_slope(N, N**slope, -0.8, tolerance=0.08, bound=bound)
     assert (check.verdict, bool(check)) == (verdict, verdict == "supported")
     assert words in check.reason
 
 
 def test_default_tolerance_shrinks_with_a_small_prediction():
-    assert tk.check_slope(N, N**-0.14, -0.1).verdict == "contradicted"
-    assert tk.check_slope(N, N**-0.07, 0).verdict == "supported"
+    wobble = np.exp([0.02, -0.02, 0.02, -0.02, 0.02, -0.02, 0.02])
+    assert tk.check_slope(N, wobble * N**-0.16, -0.1).verdict == "contradicted"
+    assert tk.check_slope(N, wobble * N**-0.05, 0).verdict == "supported"
 
 
 def test_log_factors_are_divided_out():
     errors = N**-0.8 * np.log(N) ** 3
-    assert tk.check_slope(N, errors, -0.8).measured == pytest.approx(-0.36, abs=0.005)
+    assert tk.check_slope(N, errors, -0.8, 0.08).measured == pytest.approx(-0.36, abs=0.005)
     assert tk.check_slope(N, errors, -0.8, log_power=3).measured == pytest.approx(-0.8)
     assert tk.check_slope(N, errors, tk.Rate(-0.8, 3))
 

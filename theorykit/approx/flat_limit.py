@@ -9,13 +9,12 @@ from numpy.typing import ArrayLike
 
 from theorykit.approx.kriging import solve_precisely
 from theorykit.approx.polynomials import basis_values
-from theorykit.approx.shrinking import ShrinkingStencil, judge_in_r, read_factors
+from theorykit.approx.shrinking import SHRINKING, ShrinkingStencil, judge_in_r, read_factors
 from theorykit.core import arguments
 from theorykit.core.observers import observed
 from theorykit.evidence.band import Band
 from theorykit.evidence.check import Check
-from theorykit.evidence.ladder import Ladder
-from theorykit.evidence.rate import exact, short
+from theorykit.evidence.rate import Rate, exact, short
 
 _FACTORS = tuple(10.0**-k for k in range(5, 11))
 
@@ -73,20 +72,17 @@ def check_flat_limit(
     )
     if law == "slides":
         claim = f"{subject} is at most a multiple of r^({short(power)}) + r (Szabó 2025)."
-        exponent = min(float(power), 1)
+        rate = Rate(power) if power < 1 else Rate(1)
     else:
-        logs = np.log(1 / r) ** (alpha.denominator == 1)
-        claim = f"{subject} is of order r^({short(power)}){'·log(1/r)' * (alpha.denominator == 1)}."
-        exponent = float(power) - (
-            Ladder.gather(1 / r, logs).slope(0.95).value if len(r) > 1 else 0
-        )
-    band = Band.about(-exponent, tolerance, law == "slides", 0, 0.95)
+        rate = Rate(power, log_power=1 if alpha.denominator == 1 else 0)
+        claim = f"{subject} is of order {SHRINKING.formula(Rate(-power, rate.log_power))}."
+    band = Band.about(rate, tolerance, law == "slides", 0, 0.95, SHRINKING)
     name, sizes = ("variance", variances) if law == "variance" else ("gap", gaps)
     title = title or f"Flat limit, ν = {stencil.nu:g}, d = {len(stencil.x)}: {law} law"
     check = judge_in_r(r, sizes, band, name, title)
     check = replace(check, table=check.table.assign(gap=gaps, variance=variances))
     return stencil.finish(check, claim, "check_flat_limit", [], law=law, degree=stencil.degree,
-                          factors=r.tolist(), tolerance=band.tolerance)  # fmt: skip
+                          factors=r.tolist(), tolerance=band.settings["tolerance"])  # fmt: skip
 
 
 def _polynomial_weights(stencil: ShrinkingStencil, mp: Any) -> Any:

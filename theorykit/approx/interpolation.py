@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from theorykit.approx.kriging import kriging_weights
 from theorykit.approx.lagrange import interpolation_weights
 from theorykit.approx.polynomials import basis_values, centred
-from theorykit.approx.shrinking import ShrinkingStencil, judge_in_r, read_factors
+from theorykit.approx.shrinking import SHRINKING, ShrinkingStencil, judge_in_r, read_factors
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.observers import observed
@@ -69,7 +69,7 @@ def check_interpolation(
         level = max(level, 1e-13 * float(np.abs(gaussian) @ np.abs(values[:m])))
     errors, others, best = np.transpose(rows) * norming
     bounds = (1 + stencil.constant.upper) * best if norming else best
-    band = Band.about(-exponent, tolerance, True, 0, 0.95)
+    band = Band.about(exponent, tolerance, True, 0, 0.95, SHRINKING)
     title = title or f"Interpolation error, ν = {stencil.nu:g}, d = {dim}"
     check = judge_in_r(r, errors, band, "kriging error", title, level)
     curve = check.panels[0]
@@ -98,5 +98,5 @@ def check_interpolation(
         code,
         beta=exponent,
         factors=r.tolist(),
-        tolerance=band.tolerance,
+        tolerance=band.settings["tolerance"],
     )

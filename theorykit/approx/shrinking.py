@@ -13,14 +13,15 @@ from theorykit.approx.norming import NormingConstant, norming_constant
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError
+from theorykit.evidence.axis import Axis
 from theorykit.evidence.band import Band
 from theorykit.evidence.calls import call
-from theorykit.evidence.check import Check, Verdict
-from theorykit.evidence.figure import Trace
-from theorykit.evidence.ladder import Ladder
-from theorykit.evidence.slope import judge_ladder
+from theorykit.evidence.check import Basis, Check, Verdict
+from theorykit.evidence.screening import Rows
+from theorykit.evidence.slope import assess, slope_check
 
 MAX_NODES, MAX_NU = 40, 12
+SHRINKING = Axis("r", shrinks=True)
 
 
 class ShrinkingStencil:
@@ -64,55 +65,22 @@ class ShrinkingStencil:
             )
             return replace(check, verdict=Verdict.INCONCLUSIVE, reason=reason)
         if len(self.nodes) != size or self.degree != math.ceil(self.nu) - 1:
-            note = "The slides take degree ⌈ν⌉ − 1, and just as many parents as it has polynomials."
+            note = "The law is for degree ⌈ν⌉ − 1, and just as many parents as it has polynomials."
             return replace(check, notes=(*check.notes, note))
         return check
 
 
 def judge_in_r(
-    r: Floats, sizes: Floats, band: Band, name: str, title: str, floor: float = 0
+    r: Floats, values: Floats, band: Band, name: str, title: str, floor: float = 0
 ) -> Check:
-    """Judge sizes ∝ r^p, for a band about −p, and state the result in r."""
-    check = judge_ladder(Ladder.gather(1 / r, sizes), band, name, floor, title)
-    low, high = check.interval
-    exponent, predicted, local = -check.measured, -check.predicted, -check.table["local_slope"]
-    reason = "Too few sizes lie above round-off to give an exponent."
-    if np.isfinite(low):
-        relation = {
-            Verdict.SUPPORTED: "no lower than" if band.bound else f"within {band.tolerance:.2g} of",
-            Verdict.CONTRADICTED: "below" if exponent < predicted else "above",
-            Verdict.INCONCLUSIVE: "not clearly in or out of the band about",
-        }[check.verdict]
-        reason = (
-            f"The exponent of r is {exponent:.3f} ({-high:.3f} to {-low:.3f}), which is {relation} "
-            f"the claimed {predicted:.3f}."
-        )
-
-    def flipped(trace: Trace, sign: int) -> Trace:
-        y, a, b = (sign * np.array(values) for values in (trace.y, trace.low, trace.high))
-        return replace(
-            trace, x=1 / np.array(trace.x), y=y, low=a, high=b, label=trace.label.replace("−", "")
-        )
-
-    curve, slopes = check.panels
+    """Judge a band's claim about exact values, as r → 0."""
+    assessment = assess(Rows(1 / r, values), band, name, floor)
+    check = slope_check(assessment, band, name, floor, title)
     return replace(
         check,
-        reason=reason,
+        basis=Basis.COMPUTATION,
         quantity="exponent",
-        predicted=predicted,
-        measured=exponent,
-        interval=(-high, -low),
-        table=pd.DataFrame({"r": r, name: sizes, "local_exponent": local}),
-        notes=tuple("Set aside the sizes at round-off." for _ in check.notes[:1]),
-        panels=(
-            replace(curve, xlabel="r", traces=tuple(flipped(t, 1) for t in curve.traces)),
-            replace(
-                slopes,
-                xlabel="r",
-                ylabel="local exponent",
-                traces=tuple(flipped(t, -1) for t in slopes.traces),
-            ),
-        ),
+        table=pd.DataFrame({"r": r, name: values, "local_exponent": check.table["local_slope"]}),
     )
 
 

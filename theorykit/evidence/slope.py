@@ -1,26 +1,30 @@
 """Check the slope of errors against sample size."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from theorykit.core import arguments
-from theorykit.core.arguments import Floats
+from theorykit.core.arguments import Floats, Ints
 from theorykit.core.errors import InputError
 from theorykit.core.observers import observed
+from theorykit.evidence.axis import Axis
 from theorykit.evidence.band import Band
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Basis, Check, Verdict
-from theorykit.evidence.figure import Panel, Trace
-from theorykit.evidence.ladder import Ladder, Slope
-from theorykit.evidence.rate import Rate, short, signed
+from theorykit.evidence.judgement import Judgement, factor_of_two, judge
+from theorykit.evidence.ladder import Ladder
+from theorykit.evidence.rate import Rate, short
+from theorykit.evidence.screening import Rows, Screening, screen
+from theorykit.evidence.slope_plots import curve_panel, local_slopes, local_slopes_panel
 
-MIN_RUNGS = 4
-MIN_SPAN = 7  # largest size over smallest: three doublings, give or take a grid's extra point
-MAX_RUNGS = 20_000
+MAX_SIZES = 20_000
+_COLUMNS = ("replicates", "se", "local_slope", "used")
 
 
 @observed
@@ -32,10 +36,13 @@ def check_slope(
     bound: bool = False,
     log_power: float = 0,
     *,
+    limit: float | None = None,
+    paths: ArrayLike | None = None,
     floor: float | None = None,
     confidence_level: float = 0.95,
     title: str | None = None,
     name: str = "error",
+    size_name: str | None = None,
 ) -> Check:
     """Check whether ``errors`` fall like n^predicted.
 
@@ -47,18 +54,25 @@ def check_slope(
         The signed exponent, such as −0.8, or a `Rate`.
     tolerance
         Half-width of the band of slopes that agree. By default 0.08, or a quarter of a nonzero
-        prediction if that is less.
+        prediction if that is less; and then it only allows for lower-order terms. So noise-free
+        errors are judged by the limit of their local slopes.
     bound
         Whether the claim is only "at least this fast".
     log_power
-        A known factor (log n)^log_power, to divide out.
+        A known factor (log n)^log_power, or (log 1/h)^log_power, to divide out.
+    limit
+        What the sizes tend to: ``math.inf``, or 0 for steps and mesh widths. By default 0 if no
+        size exceeds 1.
+    paths
+        A label for each row. Rows with one label come from one run, so their errors are dependent.
+        Without labels, dependence is judged from the errors.
     floor
         Mean errors at or below this are round-off, and set aside. By default a floor is looked
-        for near machine precision.
+        for where a steep fall stops.
     confidence_level
         Of the interval.
-    title, name
-        For reports: what to call the check, and the errors.
+    title, name, size_name
+        For reports: what to call the check, the errors and the sizes.
 
     Examples
     --------
@@ -67,132 +81,178 @@ def check_slope(
     <Check supported: slope −0.800 (95% interval −0.800 to −0.800), predicted −0.800>
     >>> print(check_slope(n, n**-0.8 + 0.01, predicted=-0.8).verdict)
     contradicted
+
+    A method of first order is not of second:
+
+    >>> h = 0.5 ** np.arange(1, 8)
+    >>> check_slope(h, h + h**2, predicted=2, bound=True)
+    <Check contradicted: slope 1.000 (95% interval 1.000 to 1.000), predicted 2.000>
     """
-    band = Band.about(predicted, tolerance, bound, log_power, confidence_level)
     sizes, values = arguments.finite("n", n), arguments.finite("errors", errors)
     if sizes.ndim != 1 or sizes.shape != values.shape or not len(sizes):
         raise InputError(
             f"n and errors must be flat, not empty and equally long, got shapes {sizes.shape} and "
             f"{values.shape}; repeat a size for each of its replicates"
         )
-    if (small := sizes <= bool(band.rate.log_power)).any():
-        least = "above 1, to divide by log n" if band.rate.log_power else "positive"
-        raise InputError(f"n must be {least}, but is not in {arguments.rows(small)}")
+    if (sizes < 1e-300).any():
+        raise InputError(f"n must be positive, but is not in {arguments.rows(sizes < 1e-300)}")
     if (values < 0).any():
         raise InputError(f"errors is negative in {arguments.rows(values < 0)}; square or abs it")
-    if not isinstance(name, str) or name in ("n", "replicates", "se", "local_slope", "used"):
-        raise InputError(f"name must be text other than the table's own columns, got {name!r}")
+    arguments.whole("the number of distinct sizes", len(np.unique(sizes)), most=MAX_SIZES)
+    axis = Axis.of(sizes, limit, size_name)
+    if not isinstance(name, str) or len({name, axis.name, *_COLUMNS}) < len(_COLUMNS) + 2:
+        raise InputError(
+            f"name and size_name must be text, unlike each other and {', '.join(_COLUMNS)}; "
+            f"got {name!r} and {axis.name!r}"
+        )
     if floor is not None:
         floor = arguments.positive("floor", floor, or_zero=True)
-    ladder = Ladder.gather(sizes, values)
-    arguments.whole("the number of distinct sizes", len(ladder.n), most=MAX_RUNGS)
-    return judge_ladder(ladder, band, name, floor, title)
+    runs = None if paths is None else _numbered(paths, len(sizes))
+
+    def towards(axis: Axis) -> Check:
+        band = Band.about(predicted, tolerance, bound, log_power, confidence_level, axis)
+        growing = axis.turned(sizes)
+        if band.rate.log_power and (growing <= 1).any():
+            raise InputError(
+                f"{axis.name} must be {'below' if axis.shrinks else 'above'} 1, to divide by "
+                f"{axis.logarithm}, but is not in {arguments.rows(growing <= 1)}"
+            )
+        rows = Rows(growing, values, paths=runs, runs="unknown")
+        return slope_check(assess(rows, band, name, floor), band, name, floor, title)
+
+    check = towards(axis)
+    # Sizes such as 2, 1, ½, ¼ with a positive exponent may well be steps.
+    if limit is None and sizes.min() < 1 < sizes.max() and check.predicted > 0:
+        other = towards(replace(axis, shrinks=True))
+        if other.verdict != check.verdict:
+            reason = (
+                f"The sizes lie on both sides of 1. The claim is {check.verdict} if they tend to "
+                f"∞, and {other.verdict} if to 0; say which with limit."
+            )
+            settings = {**check.settings, "limit": None}
+            code = call("check_slope", ["n", "errors"], settings)
+            return replace(
+                check,
+                verdict=Verdict.INCONCLUSIVE,
+                reason=reason,
+                settings=settings,
+                reproduce=code,
+            )
+    return check
 
 
-def judge_ladder(
-    ladder: Ladder, band: Band, name: str, floor: float | None, title: str | None
-) -> Check:
-    """Turn a ladder of errors, called ``name``, into a check of the band's claim."""
-    level = ladder.round_off_floor() if floor is None else floor
-    used = ladder.mean > level
-    notes = [
-        f"Set aside n = {_sizes(ladder.n[where])}, where the {name} is {what}."
-        for where, what in (
-            (ladder.mean == 0, "zero"),
-            (~used & (ladder.mean > 0), f"on a round-off floor (at most {level:.1g})"),
+def _numbered(paths: ArrayLike, count: int) -> Ints:
+    """Number the runs from 0."""
+    labels = np.asarray(arguments.unmasked(paths), dtype=object)
+    if labels.shape != (count,):
+        raise InputError(f"paths must have a label for each of {count} rows, got {labels.shape}")
+    numbers: Ints = pd.factorize(labels)[0]
+    if (numbers < 0).any():
+        raise InputError(f"paths has no label in {arguments.rows(numbers < 0)}")
+    return numbers
+
+
+class Assessment(NamedTuple):
+    """What the rows say: their screening, the sizes that count, and the judgement on those."""
+
+    screening: Screening
+    kept: Ladder  # with any known logarithm divided out
+    judgement: Judgement
+
+
+def assess(rows: Rows, band: Band, name: str, floor: float | None) -> Assessment:
+    """Screen the rows, judge the sizes that count, and withhold a verdict that is not safe."""
+    found = screen(rows, band.axis, name, floor)
+    kept = found.ladder[found.used]
+    if band.rate.log_power:
+        kept = kept.divided_by(Rate(0, band.rate.log_power)(kept.n))
+    judgement = judge(kept, band)
+    doubt = found.fault
+    if judgement.verdict == Verdict.SUPPORTED:
+        doubt = doubt or found.heavy_tail
+    if found.stall and judge(kept[: found.stall], band).verdict != Verdict.CONTRADICTED:
+        doubt = doubt or (
+            f"The {name} falls steeply, and stops at {band.axis.listing(kept.n[[found.stall]])}. "
+            "If that is round-off or a solver's tolerance, drop the sizes from there on; if not, "
+            "say so with floor=0."
         )
-        if where.any()
-    ]
-    kept = ladder[used]
-    if power := band.rate.log_power:
-        kept = kept.divided_by(Rate(0, power)(kept.n))
-        notes.append(f"Slopes are those of the {name} divided by (log n)^({short(power)}).")
-    slope = kept.slope(band.level)
-    if len(kept.n) < MIN_RUNGS or kept.n[-1] < MIN_SPAN * kept.n[0]:
-        span = f", spanning a factor of {kept.n[-1] / kept.n[0]:.2g}" if len(kept.n) > 1 else ""
-        verdict, reason = Verdict.INCONCLUSIVE, (
-            f"A slope needs at least {MIN_RUNGS} sizes that span a factor of {MIN_SPAN} or more, "
-            f"and this ladder has {len(kept.n)} usable{span}. Add larger sizes."
-        )  # fmt: skip
-    else:
-        verdict, reason = band.judge(slope, squared=name == "risk")
+    if doubt:
+        judgement = judgement._replace(verdict=Verdict.INCONCLUSIVE, reason=doubt)
+    elif judgement.verdict != Verdict.SUPPORTED and not band.axis.shrinks:
+        hint = factor_of_two(judgement.slope, band, squared=name == "risk")
+        judgement = judgement._replace(reason=judgement.reason + hint)
+    return Assessment(found, kept, judgement)
 
-    steps, variance = np.diff(np.log(kept.n)), kept.log_variance()
-    local = np.diff(np.log(kept.mean)) / steps
-    local_se = np.sqrt(variance[1:] + variance[:-1]) / steps
-    whole = ((ladder.n % 1 == 0) & (ladder.n < 2**53)).all()
-    table = pd.DataFrame({
-        "n": ladder.n.astype(int) if whole else ladder.n, "replicates": ladder.count,
-        name: ladder.mean, "se": ladder.se, "local_slope": math.nan,
-    })  # fmt: skip
-    table.loc[np.flatnonzero(used)[1:], "local_slope"] = local
-    if not used.all():
-        table["used"] = used
-    settings = band.settings | ({} if floor is None else {"floor": floor})
+
+def slope_check(
+    assessment: Assessment, band: Band, name: str, floor: float | None, title: str | None
+) -> Check:
+    """Write up an assessment of errors that are called ``name``."""
+    found, kept, judgement = assessment
+    ladder, axis, notes = found.ladder, band.axis, list(found.notes)
+    if band.rate.log_power:
+        factor = f"({axis.logarithm})^({short(band.rate.log_power)})"
+        notes.append(f"Slopes are those of the {name} divided by {factor}.")
+    if judgement.followed:
+        test = f"the limit of the local slopes of log {name} on log {axis.name}"
+    else:
+        test = f"least-squares slope of log mean {name} on log {axis.name}, against {band}"
+
+    settings, code = band.settings, ["n", "errors"]
+    if axis.shrinks:
+        settings["limit"] = 0
+    elif ladder.n.max(initial=2) <= 1:
+        code.append("limit=math.inf")
+    if ladder.runs != "unknown":
+        code.append("paths=paths")
+    if floor is not None:
+        settings["floor"] = floor
+    against = axis.name if axis.name != "n" else "sample size"
+    exact = not ladder.noisy and (judgement.followed or _smooth(kept))
     return Check(
-        title=title or f"{name[:1].upper()}{name[1:]} against sample size",
+        title=title or f"{name[:1].upper()}{name[1:]} against {against}",
         claim=f"The {name} {band.predicate}.",
-        verdict=verdict,
-        basis=Basis.SIMULATION if ladder.freedom.any() else Basis.COMPUTATION,
-        reason=reason,
+        verdict=judgement.verdict,
+        basis=Basis.COMPUTATION if exact else Basis.SIMULATION,
+        reason=judgement.reason,
         quantity="slope",
-        predicted=band.centre,
-        measured=slope.value,
-        interval=(slope.low, slope.high),
+        predicted=axis.sign * band.centre + 0.0,
+        measured=axis.sign * judgement.slope.value + 0.0,
+        interval=band.interval(judgement.slope),
         confidence_level=band.level,
-        table=table,
+        table=_table(found, kept, axis, name),
         notes=tuple(notes),
         setup={
-            "Sizes": f"n = {_sizes(ladder.n)}; {ladder.count.sum()} runs in all",
-            "Test": f"least-squares slope of log mean {name} on log n, against {band}",
+            "Sizes": f"{axis.listing(ladder.n)}; {ladder.count.sum()} runs in all",
+            "Test": test,
         },
         settings=settings,
-        reproduce=call("check_slope", ["n", "errors"], settings),
-        panels=(
-            _curve(ladder, used, slope, band, name),
-            _local_slopes(kept.n, local, local_se, band),
-        ),
+        reproduce=call("check_slope", code, settings),
+        panels=(curve_panel(found, judgement, band, name), local_slopes_panel(kept, band)),
     )
 
 
-def _sizes(n: Floats) -> str:
-    words = [f"{size:.10g}" for size in n]
-    return ", ".join(words if len(words) <= 10 else [*words[:4], "…", *words[-2:]]) or "none"
+def _smooth(ladder: Ladder) -> bool:
+    """Say whether the local slopes turn only one way, as those of exact values do."""
+    turns = np.diff(local_slopes(ladder))
+    return bool((turns > -1e-7).all() or (turns < 1e-7).all())
 
 
-def _curve(ladder: Ladder, used: np.ndarray, slope: Slope, band: Band, name: str) -> Panel:
-    kept, aside = ladder[used], ladder[~used & (ladder.mean > 0)]
-    bar = np.exp(2 * np.sqrt(kept.log_variance()))
-    label = "mean ± 2 s.e." if kept.freedom.any() else "measured"
-    traces = [
-        Trace("points", "measured", label, kept.n, kept.mean, kept.mean / bar, kept.mean * bar)
-    ]
-    if math.isfinite(slope.value):
-        logs = Rate(0, band.rate.log_power)(kept.n)
-        x, centre = np.log(kept.n) - np.log(kept.n).mean(), np.log(kept.mean / logs).mean()
-
-        def line(exponent: float) -> Floats:
-            return np.asarray(logs * np.exp(np.clip(centre + exponent * x, -700, 700)))
-
-        edges = line(band.centre - band.tolerance), line(band.centre + band.tolerance)
-        traces += [
-            Trace("line", "measured", f"fitted slope {signed(slope.value, '.3f')}", kept.n,
-                  line(slope.value)),
-            Trace("dashes", "predicted", f"predicted {signed(band.centre, '.3f')}", kept.n,
-                  line(band.centre), *edges),
-        ]  # fmt: skip
-    return Panel("n", name, (*traces, Trace("crosses", "muted", "set aside", aside.n, aside.mean)))
-
-
-def _local_slopes(n: Floats, local: Floats, se: Floats, band: Band) -> Panel:
-    ends = np.concatenate([n[:1], n[-1:]])
-    centre, (fastest, slowest) = np.ones(len(ends)) * band.centre, band.edges
-    if band.bound:
-        fastest = min(band.centre, (local - 2 * se).min(initial=0)) - band.tolerance
-    traces = (
-        Trace("points", "measured", "between neighbouring sizes", np.sqrt(n[1:] * n[:-1]), local,
-              local - 2 * se, local + 2 * se),
-        Trace("dashes", "predicted", "predicted, and the slopes that agree", ends, centre,
-              [fastest] * len(ends), [slowest] * len(ends)),
-    )  # fmt: skip
-    return Panel("n", "local slope", traces, yscale="linear")
+def _table(found: Screening, kept: Ladder, axis: Axis, name: str) -> pd.DataFrame:
+    ladder = found.ladder
+    sizes: Floats = axis.turned(ladder.n)
+    if axis.shrinks:  # undo the rounding of two divisions
+        sizes = np.array([float(f"{size:.15g}") for size in sizes])
+    whole = ((sizes % 1 == 0) & (sizes < 2**53)).all()
+    local = np.full(len(sizes), math.nan)
+    local[np.flatnonzero(found.used)[1:]] = axis.sign * local_slopes(kept)
+    columns = {
+        axis.name: sizes.astype(int) if whole else sizes,
+        "replicates": ladder.count,
+        name: ladder.mean,
+        "se": ladder.se,
+        "local_slope": local,
+    }
+    if not found.used.all():
+        columns["used"] = found.used
+    return pd.DataFrame(columns)

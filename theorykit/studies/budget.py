@@ -14,8 +14,8 @@ from scipy.special import ndtri, stdtrit
 from theorykit.core.arguments import Floats
 from theorykit.evidence.band import Band
 from theorykit.evidence.check import Verdict
+from theorykit.evidence.judgement import judge, long_enough
 from theorykit.evidence.ladder import Ladder, Slope, line
-from theorykit.evidence.slope import MIN_RUNGS, MIN_SPAN
 from theorykit.studies.plan import MAX_REPLICATES
 
 #: Replicates of each truth, by size.
@@ -59,9 +59,7 @@ def next_counts(
         growth = max(math.log(seconds[-1] / seconds[-2]) / math.log(n[-1] / n[-2]), 1)
         if (cost := r[-1] * seconds[-1] * (higher / n[-1]) ** min(growth, 3)) <= left:
             gain = now - _variance(np.append(n, higher), np.append(noise, noise[-1]), wobble)
-            short = (
-                len(n) < MIN_RUNGS or n[-1] < MIN_SPAN * n[0] or slope.limit in ("bend", "truths")
-            )
+            short = not long_enough(ladder) or slope.cause in ("bend", "truths", "extrapolation")
             options.append((math.inf if short else gain / cost, counts | {higher: int(r[-1])}))
     return max(options, key=lambda option: option[0])[1] if options else None
 
@@ -80,10 +78,8 @@ def until_decided(
         ladder, seconds, left = measure(counts)
         if len(ladder.n) < 2 or left <= 0:
             return look
-        strict = at_look(band, look)
-        slope, long_enough = ladder.slope(strict.level), len(ladder.n) >= MIN_RUNGS
-        long_enough &= ladder.n[-1] >= MIN_SPAN * ladder.n[0]
-        if long_enough and strict.verdict(slope) != Verdict.INCONCLUSIVE:
+        slope, verdict, *_ = judge(ladder, at_look(band, look))
+        if verdict != Verdict.INCONCLUSIVE:
             return look
         if not (more := next_counts(ladder, slope, counts, seconds, left, after(max(counts)))):
             return look
@@ -98,7 +94,7 @@ def price(ladder: Ladder, slope: Slope, band: Band) -> tuple[float, int]:
     width, n = (slope.high - slope.low) / 2, ladder.n
     likely = slope.value + width / 2 * ndtri(np.linspace(0.01, 0.99, 99))
     needed = max(width / np.median(abs(likely[:, None] - band.edges).min(axis=1) + 1e-9), 1.2)
-    if slope.limit == "noise":
+    if slope.cause == "noise":
         return float(needed**2), 0
 
     def relative_width(sizes: Floats) -> float:

@@ -11,9 +11,9 @@ from theorykit.evidence.band import Band
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
+from theorykit.evidence.judgement import MIN_SIZES
 from theorykit.evidence.ladder import Ladder
-from theorykit.evidence.rate import Rate
-from theorykit.evidence.slope import MIN_RUNGS, judge_ladder
+from theorykit.evidence.slope import assess, slope_check
 from theorykit.studies import wording
 from theorykit.studies.budget import price
 from theorykit.studies.plan import Plan
@@ -45,14 +45,13 @@ class Study:
 
     def usable(self, tally: Tally) -> Ladder:
         """Return the rungs whose slope is judged, without any known logarithm."""
-        ladder = tally.ladder()
-        ladder = ladder[ladder.mean > self._floor()]
-        return ladder.divided_by(Rate(0, self.band.rate.log_power)(ladder.n))
+        return assess(tally.rows(), self.band, "risk", self._floor()).kept
 
     def conclude(self, outcomes: list[Outcome], band: Band) -> Check:
         """Judge the outcomes against ``band``: the study's own, or a stricter one."""
         tally, plan, dependent = Tally(outcomes), self.plan, self.experiment.dependent
-        check = judge_ladder(tally.ladder(), band, "risk", self._floor(), self.title)
+        assessment = assess(tally.rows(), band, "risk", self._floor())
+        check = slope_check(assessment, band, "risk", self._floor(), self.title)
         table, reason, panels = tally.extend(check.table), check.reason, check.panels
         setup, findings = {**self._setup(), **check.setup}, {}
         if (cls := self.truths.function_class) is not None and not (band.bound or dependent):
@@ -60,7 +59,7 @@ class Study:
             reason += wording.resolution(band, cls.r_star) if check else ""
         if (
             check.verdict == Verdict.INCONCLUSIVE
-            and len((kept := self.usable(tally)).n) >= MIN_RUNGS
+            and len((kept := self.usable(tally)).n) >= MIN_SIZES
         ):
             findings["cost_factor"], doublings = price(kept, kept.slope(band.level), band)
             reason += wording.cost(findings["cost_factor"], doublings and kept.n[-1] * 2**doublings)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from theorykit.evidence.ladder import Ladder
+from theorykit.evidence.screening import Rows
 from theorykit.studies.simulation import Outcome
 
 
@@ -29,10 +29,10 @@ class Tally:
         )
         self.failures = [outcome for outcome in outcomes if outcome.failure]
 
-    def ladder(self) -> Ladder:
+    def rows(self) -> Rows:
         """Gather the risks of the replicates that did not fail."""
         good = self.samples.dropna()
-        return Ladder.gather(*(good[name].to_numpy() for name in ("n", "risk", "truth")))
+        return Rows(*(good[name].to_numpy() for name in ("n", "risk", "truth")))
 
     def extend(self, table: pd.DataFrame) -> pd.DataFrame:
         """Add failures, squared bias, variance and typical tuning to a table of rungs."""

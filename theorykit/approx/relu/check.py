@@ -14,7 +14,7 @@ from theorykit.bounds.bound import Bound
 from theorykit.core import arguments
 from theorykit.core.observers import observed
 from theorykit.evidence.calls import call
-from theorykit.evidence.check import Check, Verdict
+from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.rate import short
 from theorykit.evidence.slope import check_slope
 
@@ -100,6 +100,7 @@ def check_approximation(
         "bounds, with the layers' actual norms, and its sup error falls "
         f"{'at least as fast as' if bound else 'like'} N^({short(exponent)}).",
         verdict=verdict,
+        basis=Basis.COMPUTATION,
         reason=reason,
         table=table.assign(local_slope=check.table["local_slope"]),
         notes=notes,
