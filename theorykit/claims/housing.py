@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold
 
 from theorykit.claims.designs import li_estimators
@@ -60,6 +61,7 @@ def _maps(sites: Floats, layers: dict[str, Any]) -> tuple[Panel, ...]:
 def _held_out(data: Sample, seed: int) -> dict[str, Floats]:
     """Predict one fold's test rows by each method. One fit gives both readings of GP-SVC."""
     others = {name: model for name, model in li_estimators().items() if name != "GP-SVC"}
+    others["least squares"] = LinearRegression()  # about the best that fixed effects can do
     others["DNN + field"] = SpatialRegressor()
     fitted = {name: data.predictions(model, seed) for name, model in others.items()}
     rows = np.column_stack([data.sites, data.X])
@@ -70,7 +72,7 @@ def _held_out(data: Sample, seed: int) -> dict[str, Floats]:
 
 
 def table5(seed: int, data: File) -> Iterator[Check]:
-    """Cross-validate the four methods, and two that also predict from the sites."""
+    """Cross-validate the four methods, least squares, and two that predict from the sites."""
     frame, X = read(data)
     sites, y = frame[SITES].to_numpy(), frame[TARGET].to_numpy()
     yield skewness(frame)
@@ -81,7 +83,8 @@ def table5(seed: int, data: File) -> Iterator[Check]:
         rows = np.concatenate(split)
         return _held_out(Sample(len(split[0]), sites[rows], X[rows], y[rows], y[rows]), seed)
 
-    fitted = {name: np.empty(len(y)) for name in (*METHODS, "GP-SVC + fields", "DNN + field")}
+    extras = ["least squares", "GP-SVC + fields", "DNN + field"]
+    fitted = {name: np.empty(len(y)) for name in (*METHODS, *extras)}
     with serial_blas():
         for (_, test), predictions in zip(splits, thread_map(fit, splits), strict=True):
             for name, values in predictions.items():
@@ -89,7 +92,8 @@ def table5(seed: int, data: File) -> Iterator[Check]:
     errors = pd.DataFrame(
         {k: [np.mean((v - y)[test] ** 2) for _, test in splits] for k, v in fitted.items()}
     )
-    mspe, rival = errors.mean(), errors.iloc[:, :3].mean().idxmin()
+    mspe = errors.mean()
+    rival = mspe[["GAM", "GP-SVC", "N-W", "least squares"]].idxmin()
     ratio = mspe["DNN"] / mspe[rival]
     width = stdtrit(9, 0.975) * (errors["DNN"] - ratio * errors[rival]).sem() / mspe[rival]
     rmse = mspe**0.5
@@ -97,6 +101,12 @@ def table5(seed: int, data: File) -> Iterator[Check]:
     reason = f"Its MSPE is {ratio:.2f} times that of {rival}, the best of them."
     if not better:
         reason += " So we could not reproduce its lead; the paper's own tuning would decide it."
+    notes = []
+    if mspe["GP-SVC"] > 2 * mspe["least squares"]:
+        notes.append(
+            "GP-SVC's fixed effects predict far worse than least squares, as they can when fields "
+            "of long range take their place. So least squares counts as a rival too."
+        )
     yield Check(
         title="Li's Table 5 and Figure 4: California housing",
         claim="Li et al. (2023), Section 5: the network “yields a much more accurate prediction” "
@@ -117,7 +127,7 @@ def table5(seed: int, data: File) -> Iterator[Check]:
                 "RMSE_($)": rmse,
                 "se_($)": errors.sem() / (2 * rmse),
                 "MSPE_(10⁹_$²)": mspe / 1e9,
-                "printed_(10⁴_?)": [*HOUSING, np.nan, np.nan],
+                "printed_(10⁴_?)": [*HOUSING, *[np.nan] * len(extras)],
             }
         ).reset_index(drop=True),
         setup={
@@ -126,6 +136,7 @@ def table5(seed: int, data: File) -> Iterator[Check]:
             "Sites": "plane coordinates. GP-SVC is fitted with them, and scored by its fixed "
             "effects alone; only the last two rows predict from them",
         },
+        notes=tuple(notes),
         samples=errors,
         panels=_maps(
             sites,
@@ -133,7 +144,7 @@ def table5(seed: int, data: File) -> Iterator[Check]:
                 "value ($1000)": y / 1e3,
                 **{
                     f"{k}, held out ($1000)": fitted[k] / 1e3
-                    for k in ("DNN", "GP-SVC", "DNN + field")
+                    for k in ("DNN", "GP-SVC + fields", "DNN + field")
                 },
             },
         ),
