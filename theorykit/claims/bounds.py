@@ -15,7 +15,7 @@ from theorykit import bounds
 from theorykit.bounds.approximation import printed_norms, rescaled_norms
 from theorykit.bounds.rates import concentration_terms
 from theorykit.claims.problems import FiniteClass, common_shock, constants_risk, long_memory
-from theorykit.evidence.check import Check
+from theorykit.evidence.check import Basis, Check
 from theorykit.evidence.rate import Rate
 from theorykit.evidence.slope import check_slope
 from theorykit.fields.dense import covariance_matrix
@@ -267,7 +267,7 @@ def concentration(seed: int) -> Iterator[Check]:
             "contraction”), taking his bound on φ as given. Balancing exponents gives "
             f"{solved[name]}; here the equation is solved numerically."
         )
-        yield replace(check, claim=claim, reproduce="")
+        yield replace(check, claim=claim, basis=Basis.COMPUTATION, reproduce="")
 
     def transform(tau: float, lag: float) -> float:
         scale = 2 * math.sqrt(math.pi) * math.gamma(2) * 3**1.5 / (math.gamma(1.5) * tau**3)

@@ -103,7 +103,9 @@ def on_each_truth(
     ).reset_index(drop=True)
     fits["unmixed"] = ~(fits["r_hat"] <= MAX_R_HAT)
     finished = fits[np.isfinite(fits["risk"])]
-    check = check_slope(finished["n"], finished["risk"], cls.rate, title=title, name="risk")
+    check = check_slope(
+        finished["n"], finished["risk"], cls.rate, paths=finished["truth"], title=title, name="risk"
+    )
     table = pd.DataFrame(_own_row(truth, part) for truth, part in finished.groupby("truth"))
 
     verdict, reason = check.verdict, check.reason

@@ -63,7 +63,15 @@ def _setting(name: str, field: Field, seed: int) -> Iterator[Check]:
     blocks, bias, variance = np.mean(fits, axis=1).T
     tolerance = 0.05 if field.domain == "fixed" else None
     title = f"{name}: exact risk of a linear smoother"
-    check = check_slope(_SIZES, bias + variance, rate.exponent, tolerance, title=title, name="risk")
+    check = check_slope(
+        np.repeat(_SIZES, len(truths.members)),
+        [risk.squared_bias + risk.variance for each_size in fits for risk in each_size],
+        rate.exponent,
+        tolerance,
+        paths=np.tile(range(len(truths.members)), len(_SIZES)),
+        title=title,
+        name="risk",
+    )
     yield replace(
         check,
         claim=f"{check.claim} That is the power of n in theorykit's corrected Theorem 2, for β = 2 "

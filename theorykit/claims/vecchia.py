@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from theorykit.core.arguments import Floats
 from theorykit.core.threads import serial_blas
 from theorykit.evidence.check import Check
 from theorykit.evidence.figure import Panel, Trace, role
@@ -29,16 +28,8 @@ from theorykit.gp.vecchia.norming_dag import NormingDAG
 from theorykit.studies.truths import Truths
 
 
-def _in_epsilon(check: Check, claim: str, setup: dict[str, str]) -> Check:
-    """Reword a check whose sizes are values of 1/ε."""
-    return replace(
-        check,
-        claim=claim,
-        table=check.table.rename(columns={"n": "1/ε"}),
-        setup=setup | {"Test": check.setup["Test"].replace("log n", "log 1/ε")},
-        panels=tuple(replace(panel, xlabel="1/ε") for panel in check.panels),
-        reproduce="",
-    )
+def _restated(check: Check, claim: str, setup: dict[str, str]) -> Check:
+    return replace(check, claim=claim, setup=setup | {"Test": check.setup["Test"]}, reproduce="")
 
 
 def small_ball(seed: int, full: bool) -> Iterator[Check]:
@@ -50,8 +41,8 @@ def small_ball(seed: int, full: bool) -> Iterator[Check]:
         inverse = np.repeat(np.geomspace(4, (shape[0] - 1) / 16, 7) ** nu, 2).round()
         costs = [concentration.small_ball(dag, kernel, 1 / k, rng) for k in inverse]
         title = f"Small balls of the Vecchia prior, α = {nu}, d = {dim}"
-        yield _in_epsilon(
-            check_slope(inverse, costs, dim / nu, title=title, name="−log P"),
+        yield _restated(
+            check_slope(inverse, costs, dim / nu, title=title, name="−log P", size_name="1/ε"),
             "On the layered norming DAG, −log P(‖Z‖∞ < ε) grows like ε^(−d/α). "
             "Szabó (2025) states the upper bound (slide “Vecchia GP: small deviation bounds”); "
             "that it is also sharp is our claim.",
@@ -66,15 +57,21 @@ def rkhs(seed: int) -> Iterator[Check]:
     """Solve for the least RKHS norm within ε of hard Hölder functions."""
     dag, kernel = NormingDAG(Grid(4097).points, 1.5), Matern.from_tau(1.5, 1)
     truths, inverse = Truths.of(Holder(1, 1), None, seed), 2.0 ** np.arange(2, 6.1, 0.5)
-    norms = [
-        np.mean(
-            [concentration.decentring(dag, kernel, f(dag.points), 1 / k) for f in truths.members]
-        )
-        for k in inverse
-    ]
-    title = "Approximation from the Vecchia RKHS, α = 1.5, β = 1, d = 1"
-    yield _in_epsilon(
-        check_slope(inverse, norms, 2, 0.2, bound=True, title=title, name="squared norm"),
+    values = [f(dag.points) for f in truths.members]
+    norms = [concentration.decentring(dag, kernel, f, 1 / k) for f in values for k in inverse]
+    check = check_slope(
+        np.tile(inverse, len(values)),
+        norms,
+        predicted=2,
+        tolerance=0.2,
+        bound=True,
+        paths=np.repeat(range(len(values)), len(inverse)),
+        title="Approximation from the Vecchia RKHS, α = 1.5, β = 1, d = 1",
+        name="squared norm",
+        size_name="1/ε",
+    )
+    yield _restated(
+        check,
         "The least squared RKHS norm within ε of a β-Hölder function grows no faster than "
         "ε^(−(2α − 2β + d)/β) = ε^(−2), at fixed τ the leading term of the lemma in "
         "Szabó (2025), slide “Vecchia GP: small deviation bounds”.",
@@ -148,13 +145,13 @@ def comparison(seed: int) -> Iterator[Check]:
             with serial_blas():
                 distance = wasserstein(gp.dag_, mother) if n < 1500 else math.nan
             rows.append((n, name, gp.dag_.parents.shape[1], risks[-1].mean(), distance, seconds))
-        ratios += [(n, ratio) for ratio in risks[0] / risks[-1]]
+        ratios += [(n, truth, ratio) for truth, ratio in enumerate(risks[0] / risks[-1])]
     table = pd.DataFrame(
         rows, columns=["n", "graph", "m", "risk", "squared_Wasserstein", "seconds"]
     )
-    sizes: Floats = np.array(ratios)[:, 0]
+    sizes, paths, values = np.transpose(ratios)
     title = "Norming DAG against maximin NNGP, β = 1, d = 2"
-    check = check_slope(sizes, np.array(ratios)[:, 1], 0, bound=True, title=title, name="ratio")
+    check = check_slope(sizes, values, 0, bound=True, paths=paths, title=title, name="ratio")
     graphs, last = list(enumerate(table.groupby("graph", sort=False))), table.tail(3)
     yield replace(
         check,
