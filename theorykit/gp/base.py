@@ -20,6 +20,7 @@ from theorykit.gp import scoring
 from theorykit.gp.estimate import Estimate
 from theorykit.gp.likelihood import Likelihood, Model, Shape
 from theorykit.gp.posterior import Posterior
+from theorykit.gp.resolution import Resolution
 from theorykit.gp.trend import Trend
 from theorykit.gp.tuning import G_RANGE, NU_RANGE, Prior, theorem_tau, tune
 
@@ -182,18 +183,26 @@ class GaussianProcess(Estimator, ABC):
         if self._anisotropic and not self.tune:
             stretch = np.array(self._given.taus)
         model = self._build_model(sites, stretch)
+        resolution = Resolution(model.resolving(sites))
         if not model.on_lattice or self.estimate_nu or (self._anisotropic and self.tune):
-            return [self._infer_one(sites, H, y[None], model, stretch) for y in Y]
+            return [self._infer_one(sites, H, y[None], model, stretch, resolution) for y in Y]
         likelihood = Likelihood(model, H, Y)
         priors = [self._prior(sites, square) for square in likelihood.mean_squares.tolist()]
-        posterior = Posterior(likelihood, tune(likelihood, priors, self.tol or 0.1))
+        priors, atoms = resolution.tune(likelihood, priors, self.tol or 0.1)
+        posterior = Posterior(likelihood, atoms)
         return [
             Estimate(posterior, j, prior, self._trend, self._given)
             for j, prior in enumerate(priors)
         ]
 
     def _infer_one(
-        self, sites: Floats, H: Floats, Y: Floats, model: Model, stretch: Any
+        self,
+        sites: Floats,
+        H: Floats,
+        Y: Floats,
+        model: Model,
+        stretch: Any,
+        resolution: Resolution,
     ) -> Estimate:
         """Climb by Fisher scoring on a first model, and go on from there on the final one."""
         likelihood = Likelihood(model, H, Y)
@@ -205,16 +214,16 @@ class GaussianProcess(Estimator, ABC):
             if np.ptp(np.log(np.array(shape.tau) / stretch)) < 0.4:
                 break
             likelihood = Likelihood(self._build_model(sites, stretch := np.array(shape.tau)), H, Y)
-        atom, converged = scoring.climb(likelihood, prior, shape, tol)
+        prior, atom, converged = resolution.climb(likelihood, prior, shape, tol)
         atoms, final = [[atom]], self._final_model(likelihood.model, atom.shape)
         changed, likelihood = final is not likelihood.model, likelihood.under(final)
         if prior.hyperprior:
-            atoms, converged = tune(likelihood, [prior], self.tol or 0.1), True
+            atoms, converged = [tune(likelihood, {0: prior}, self.tol or 0.1)[0]], True
         elif not final.tunable:
             atoms = [[atom._replace(fit=scoring.best_of(likelihood, prior, [atom.shape]).fit)]]
         elif changed:
             tol = self.tol or min(1e-7 * len(sites) ** 1.25, 0.1)
-            atoms[0][0], converged = scoring.climb(likelihood, prior, atom.shape, tol)
+            prior, atoms[0][0], converged = resolution.climb(likelihood, prior, atom.shape, tol)
         form = replace(self._given, length_scale=prior.extents) if self.per_axis else self._given
         return Estimate(Posterior(likelihood, atoms), 0, prior, self._trend, form, converged)
 

@@ -88,6 +88,10 @@ class Model(ABC):
         """Return a cheap estimate of this model, to start a search on."""
         return self
 
+    def resolving(self, sites: Floats) -> Floats:
+        """Return those of the observed sites whose spacing is the one that the likelihood sees."""
+        return sites
+
     def note(self, shape: Shape) -> str | None:
         """Describe any numerical repair."""
         return None

@@ -54,12 +54,19 @@ class Prior:
     g_start: float = 0.25
     largest_nu: float | None = None  # if ν is learned
     fields: int = 0  # if there are several, each with a τ and a variance, and s² is the noise's
+    resolved_tau: float | None = None  # the largest first τ, if ranges must be resolved; ν is held
+
+    @property
+    def splits_variance(self) -> bool:
+        """Whether only the fitted range tells the field's variance from the noise's."""
+        return not (self.tau or self.variance or self.noise)
 
     @property
     def tau_range(self) -> tuple[float, float]:
-        """From a length scale of 128 extents to one far below the spacing."""
+        """From a length scale of 128 extents to one far below the spacing, or just resolved."""
         root = math.sqrt(2 * self.nu) / self.extents[0]
-        return root / 128, root * 16 * self.n ** (1 / self.dim)
+        high = root * 16 * self.n ** (1 / self.dim)
+        return root / 128, min(high, self.resolved_tau or high)
 
     @property
     def _ridge(self) -> float:
@@ -91,10 +98,9 @@ class Prior:
         """Return the least and greatest `Shape.logs`; they are equal for what is fixed."""
         ranges = [[tau * self.extents[0] / e for tau in self.tau_range] for e in self.extents]
         ranges += [[1e-6, 1e8]] * self.fields + [list(G_RANGE), [NU_RANGE[0], self.largest_nu or 1]]
-        fixed = [
-            *[bool(self.tau)] * len(shape.tau), *[False] * self.fields,
-            bool(self.fields or (self.variance and self.noise)), not self.largest_nu,
-        ]  # fmt: skip
+        fixed = [bool(self.tau)] * len(shape.tau) + [False] * self.fields
+        fixed.append(bool(self.fields or (self.variance and self.noise)))
+        fixed.append(not self.largest_nu or self.resolved_tau is not None)
         low, high = np.where(fixed, shape.logs(), np.log(ranges).T)
         return low, high
 
@@ -127,15 +133,17 @@ class Prior:
                 if not name:
                     return f"the ratio of noise to prior variance reached its limit of {shape.g:g}"
                 upper = (value - low[k] > 1e-6) == (k >= len(shape.tau))
+                if self.resolved_tau and k < len(shape.tau) and not upper:
+                    return f"{name} is the shortest that the sites resolve; finer detail is noise"
                 return f"{name} reached its {'upper' if upper else 'lower'} limit"
         return None
 
 
-def tune(likelihood: Likelihood, priors: list[Prior], tol: float) -> list[list[Atom]]:
-    """Run every response's search in step, so that they share factorisations."""
-    searches = [prior.search(tol) for prior in priors]
-    asked = {j: next(search) for j, search in enumerate(searches)}
-    atoms: list[list[Atom]] = [[] for _ in priors]
+def tune(likelihood: Likelihood, priors: dict[int, Prior], tol: float) -> dict[int, list[Atom]]:
+    """Run these responses' searches in step, so that they share factorisations."""
+    searches = {j: prior.search(tol) for j, prior in priors.items()}
+    asked = {j: next(search) for j, search in searches.items()}
+    atoms: dict[int, list[Atom]] = {j: [] for j in priors}
     while asked:
         shapes = {j: list(map(priors[j].shape, points)) for j, points in asked.items()}
         likelihood.evaluate((shape, j) for j in shapes for shape in shapes[j])

@@ -16,6 +16,7 @@ from theorykit.gp import scoring
 from theorykit.gp.likelihood import Likelihood
 from theorykit.gp.nngp import MAX_NEIGHBOURS
 from theorykit.gp.posterior import Posterior
+from theorykit.gp.resolution import Resolution
 from theorykit.gp.trend import Trend
 from theorykit.gp.tuning import Prior
 from theorykit.gp.vecchia.graph import NeighbourGraph
@@ -94,13 +95,14 @@ class GPSVC(Estimator):
         prior = Prior(float(self.nu), sites.shape[1], len(X), extents, None, None, None, False,
                       fields=fields * (fields > 1))  # fmt: skip
         self._trend, self._posteriors, facts = Trend(covariates, self.intercept), [], []
+        resolution = Resolution(sites)
         with serial_blas():
             for response in Y:
                 likelihood = Likelihood(model, self._trend.basis(covariates), response[None])
                 start = scoring.approach(likelihood, prior, prior.starts())
-                atom, converged = scoring.climb(likelihood, prior, start, self.tol)
+                kept, atom, converged = resolution.climb(likelihood, prior, start, self.tol)
                 self._posteriors.append(Posterior(likelihood, [[atom]]))
-                note = prior.limit_reached(atom.shape) if converged else "the search did not settle"
+                note = kept.limit_reached(atom.shape) if converged else "the search did not settle"
                 facts.append({"noise_sd": math.sqrt(atom.variance * atom.shape.g), "note": note})
         results = zip(*map(self._estimates, self._posteriors), strict=True)
         self.kernels_, self.mean_, self.coef_, self.noise_variance_, self.log_likelihood_ = (

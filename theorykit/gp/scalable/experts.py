@@ -49,6 +49,10 @@ class ExpertsModel(Model):
         parts = [e.forms(shape, z, p) for e, z in zip(self.experts, self.split(Z), strict=True)]
         return sum(logdet for logdet, _ in parts), np.sum([x for _, x in parts], axis=0)
 
+    def resolving(self, sites: Floats) -> Floats:
+        """See `Model.resolving`. After a random split, each expert's sites lie further apart."""
+        return sites if self.local else self.experts[0].sites
+
     def inflated(self, shape: Shape) -> Shape:
         """Return the shape that the experts condition under."""
         return shape._replace(g=shape.g / self.inflation)
