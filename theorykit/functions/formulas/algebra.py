@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from theorykit.core.errors import InputError
+from theorykit.evidence.rate import same
 from theorykit.functions.formulas.nodes import Node, Power, Side, fold, value
 
 _ONE, _HALF = Fraction(1), Fraction(1, 2)
@@ -87,6 +88,8 @@ class Algebra:
 
     def power(self, u: Node, p: Fraction, side: Side) -> Node:
         """Return the `Power` of u."""
+        if same(p, round(p)):  # exponents that are not simple fractions carry round-off
+            p = Fraction(round(p))
         if p == 1 and side == "odd":
             return u
         c, unit = _scaled(u)
@@ -119,6 +122,20 @@ class Algebra:
 
         return fold([root], rule, {})
 
+    def substituted(self, root: Node, variable: Node, replacement: Node) -> Node:
+        """Return ``root`` with ``replacement`` in place of ``variable``."""
+
+        def rule(node: Node, args: list[Node]) -> Node:
+            if list(node.args) == args:
+                return node
+            if node.op == "sum":
+                return self.sum(zip(node.parameter[1:], args, strict=True), node.parameter[0])
+            if node.op == "product":
+                return self.product(*args)
+            return self.apply(node.op, *args, parameter=node.parameter)
+
+        return fold([root], rule, {variable: replacement})[root]
+
     def derivative(self, root: Node, j: int) -> Node:
         """Differentiate in variable j, almost everywhere."""
 
@@ -149,6 +166,9 @@ class Algebra:
                 p, side = node.parameter
                 flipped: dict[str, Side] = {"even": "odd", "odd": "even", "plus": "plus"}
                 return self.affine(float(p), self.power(u, p - 1, flipped[side]))
+            case "glued":
+                body, variable, _ = node.parameter
+                return self.substituted(self.derivative(body, variable.parameter), variable, u)
             case "sin":
                 return self.apply("cos", u)
             case "cos":

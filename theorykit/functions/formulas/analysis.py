@@ -23,7 +23,7 @@ from theorykit.functions.formulas.algebra import Algebra
 from theorykit.functions.formulas.formula import Formula, Piece
 from theorykit.functions.formulas.lowering import Lowering
 from theorykit.functions.formulas.nodes import Node
-from theorykit.functions.formulas.parse import parse
+from theorykit.functions.formulas.parse import is_sympy, parse
 from theorykit.functions.formulas.ranges import Ranges
 from theorykit.functions.formulas.roughness import Rough, holder_exponent, merged, rough_parts
 from theorykit.functions.formulas.schedule import frontier, schedule
@@ -46,7 +46,7 @@ def analyze(
         Variables x1, x2, … are the columns in that order; other names go alphabetically.
     domain
         One interval for all the variables, a list with one for each, or a mapping from their
-        names, which then sets their order.
+        names, which then sets their order. A name in that mapping is a variable, even ``e``.
     dim
         The number of covariates, if the formula does not use the last of them.
     unknown
@@ -70,7 +70,10 @@ def analyze(
     >>> analyze("exp(g(x1, x2) + x3*x4)", unknown={"g": 2}).rate
     Rate(-2/3)
     """
-    tree, seed = parse(formula), arguments.seed(rng)
+    declared = None
+    if isinstance(domain, Mapping):
+        domain = declared = {str(name): side for name, side in domain.items()}
+    tree, seed = parse(formula, declared), arguments.seed(rng)
     if not isinstance(unknown, Mapping | None):
         raise InputTypeError(
             f"unknown must map names to smoothness, as {{'g': 2}}, got {unknown!r}"
@@ -98,9 +101,13 @@ def analyze(
         domains=[(box.min(), box.max())],
     )
     text = " ".join(str(formula).split())
+    # As text, a SymPy symbol called E would be read as the constant.
+    by_name = declared is not None or (
+        is_sympy(formula) and bool(re.search(r"\b(e|E|pi|π)\b", text))
+    )
     options = {
         "domain": dict(zip(names, map(tuple, box.tolist()), strict=True))
-        if isinstance(domain, Mapping)
+        if by_name
         else np.asarray(domain).tolist(),
         "dim": dim,
         "unknown": dict(unknown or {}),

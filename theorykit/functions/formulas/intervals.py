@@ -1,7 +1,7 @@
 """Interval arithmetic on nodes, over many boxes at once."""
 
 import math
-from functools import reduce
+from functools import partial, reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -39,6 +39,8 @@ def enclose(node: Node, args: list[Intervals], *, outward: bool = True) -> Inter
             return reduce(times, args)
         case "max":
             return np.maximum(*args)
+        case "glued":
+            return np.asarray(node.parameter.of(partial(enclose, outward=outward), *args))
         case "unknown":
             return np.reshape(node.parameter.range, (2, 1))
         case "power":

@@ -1,6 +1,7 @@
 """Turn a parsed formula into nodes, refusing what is undefined, unbounded or discontinuous."""
 
 import difflib
+import unicodedata
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NoReturn
@@ -11,6 +12,7 @@ from theorykit.core.errors import InputError
 from theorykit.evidence.rate import exact
 from theorykit.functions.formulas.nodes import ELEMENTARY, Node, Power, Side, below, has_unknown
 from theorykit.functions.formulas.parse import Term, parse
+from theorykit.functions.formulas.piecewise import Piecewise
 from theorykit.functions.formulas.ranges import Doubt, Ranges
 from theorykit.functions.formulas.unknown import Unknown
 
@@ -59,7 +61,10 @@ class Lowering:
 
     def __call__(self, term: Term) -> Node:
         """Return the node of a whole formula."""
-        root = self._lower(term, dict(zip(self.names, self.algebra.variables, strict=True)), None)
+        return self._continuous(term, dict(zip(self.names, self.algebra.variables, strict=True)))
+
+    def _continuous(self, term: Term, scope: Mapping[str, Node]) -> Node:
+        root = self._lower(term, scope, None)
         self._refuse_jumps(root)
         return root
 
@@ -67,6 +72,8 @@ class Lowering:
         """Translate ``term``. Inside a definition, faults are those of the call ``blame``."""
         if term.head == "name":
             return scope[term.source]
+        if term.head == "cases":
+            return Piecewise(term, scope, self.ranges, self._continuous, self.notes).node()
         args = [self._lower(arg, scope, blame) for arg in term.args]
         A, blame = self.algebra, blame or term
         if term.head not in ("+", "*", "neg"):
@@ -99,7 +106,8 @@ class Lowering:
             if self.unknown.setdefault(written, declared).arity != len(args):
                 raise InputError(f"{term}: {written} is called with different numbers of arguments")
             return A.apply("unknown", *args, parameter=self.unknown[written])
-        name = _ALIASES.get(written.lower(), written.lower()).replace("arc", "a", 1)
+        plain = unicodedata.normalize("NFKC", written).lower()
+        name = _ALIASES.get(plain, plain).replace("arc", "a", 1)
         if name not in FUNCTIONS:
             near = difflib.get_close_matches(name, FUNCTIONS, n=1)
             guess = f"did you mean {near[0]!r}? If not, " if near else ""
@@ -193,12 +201,7 @@ class Lowering:
             self._refuse(term, fault, u, doubt, "no Hölder class holds it, so narrow the domain")
 
     def _refuse(self, term: Term, fault: str, u: Node, doubt: Doubt, why: str) -> NoReturn:
-        digits = -np.floor(np.log10(np.ptp(self.ranges.box, axis=1))).astype(int) + 9
-        places = [
-            f"{self.names[j]} = {round(doubt.point[j], digits[j]) + 0:.6g}"
-            for j in sorted(u.variables)
-        ]
-        where = ", ".join(places[:6] + ["…"] * (len(places) > 6)) or "every point"
+        where = self.ranges.place(doubt.point, self.names, u.variables)
         if doubt.certain:
             raise InputError(f"{term} is {fault} at {where}: {why}")
         if has_unknown(u):

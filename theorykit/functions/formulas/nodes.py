@@ -54,7 +54,7 @@ class Node:
 
     ``op`` is ``variable`` (the parameter is its column), ``sum`` (the constant, then a coefficient
     for each argument; a number is a sum of nothing), ``product``, ``power``, ``max``, ``unknown``
-    (an `Unknown`), or an elementary function.
+    (an `Unknown`), ``glued`` (a `Glued`), or an elementary function.
     """
 
     op: str
@@ -67,6 +67,18 @@ class Node:
     def number(self) -> float | None:
         """Its value, if it is a number."""
         return self.parameter[0] if self.op == "sum" and not self.args else None
+
+
+class Glued(NamedTuple):
+    """A function of one ``variable``, whose ``body`` has kinks that cancel up to some order."""
+
+    body: Node
+    variable: Node
+    beta: Fraction
+
+    def of(self, rule: Callable[[Node, list[T]], T], argument: T) -> T:
+        """Fold ``rule`` over the body, with ``argument`` for the variable."""
+        return fold([self.body], rule, {self.variable: argument})[self.body]
 
 
 def below(roots: Iterable[Node], stop: Collection[Node] = ()) -> list[Node]:
@@ -103,6 +115,8 @@ def value(node: Node, args: list[Any]) -> Any:
             return np.multiply.reduce(np.broadcast_arrays(*args))
         case "max":
             return np.maximum(*args)
+        case "glued":
+            return node.parameter.of(value, *args)
         case "power" | "unknown":
             return node.parameter(*args)
     return ELEMENTARY[node.op](*args)
@@ -133,6 +147,8 @@ def show(root: Node, names: Mapping[Node, str], limit: int = 100) -> str:
             else:
                 text = {"even": f"|{u}|", "odd": f"sign({u})·|{u}|", "plus": f"({u})₊"}[side]
             text += "" if p == 1 else f"^{short(p)}" if p.denominator == 1 else f"^({short(p)})"
+        elif node.op == "glued":
+            text = f"piecewise({args[0]})"
         else:
             text = f"{node.parameter.name if node.op == 'unknown' else node.op}({', '.join(args)})"
         return text if len(text) <= limit else f"{text[: limit - 2]} …"

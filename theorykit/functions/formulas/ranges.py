@@ -1,5 +1,6 @@
 """Decide whether an expression reaches zero on the box: by witnesses, or by subdivision."""
 
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -73,13 +74,22 @@ class Ranges:
         ends = [self._points[2], doubt.point]  # the centre, where u has the other sign
         for _ in range(12):
             line = np.linspace(ends[0], ends[1], 17)
-            signs = np.sign(self._at(u, line))
+            signs = np.sign(self.at(u, line))
             if (k := int(np.argmax(signs * signs[0] <= 0))) == 0:
                 return Doubt(line[0 if signs[0] == 0 else -1], True)
             ends = [line[k - 1], line[k]]
         return Doubt(ends[1], True)
 
-    def _at(self, u: Node, X: Floats) -> Floats:
+    def place(self, point: Floats, names: Sequence[str], variables: Iterable[int]) -> str:
+        """Write where a point lies in these variables."""
+        digits = -np.floor(np.log10(np.ptp(self.box, axis=1))).astype(int) + 9
+        places = [f"{names[j]} = {round(point[j], digits[j]) + 0:.6g}" for j in sorted(variables)]
+        if len(places) > 6:
+            places[6:] = ["…"]
+        return ", ".join(places) or "every point"
+
+    def at(self, u: Node, X: Floats) -> Floats:
+        """Return u's values at the rows of ``X``; NaN if it has unknowns."""
         given = {self.algebra.variables[j]: X[:, j] for j in u.variables}
         return np.broadcast_to(fold([u], _probe, given)[u], len(X))
 
@@ -114,7 +124,7 @@ class Ranges:
                 return None
             cells = cells[:, open_]
             X = np.concatenate([cells.mean(axis=0), *cells])
-            values = self._at(u, X)
+            values = self.at(u, X)
             if doubt := self._witness(u, X, values, strictly):
                 return doubt
             if not used or len(low) > _MAX_BOXES or self._spent > _BUDGET:

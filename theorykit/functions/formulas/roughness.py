@@ -22,12 +22,14 @@ class Rough(NamedTuple):
 
 
 def rough_parts(root: Node, ranges: Ranges) -> dict[Node, Rough]:
-    """Return the powers whose singularity may be reached, and the unknown functions."""
+    """Return the powers whose singularity may be reached, and the unknown and glued functions."""
     parts = {}
     for node in below([root]):
         if node.op == "unknown" and node.parameter.beta < math.inf and node.variables:
             inputs = dict.fromkeys(arg for arg in node.args if arg.variables)
             parts[node] = Rough(node.parameter.beta, tuple(inputs))
+        elif node.op == "glued":
+            parts[node] = Rough(node.parameter.beta, node.args)
         elif node.op == "power" and node.parameter.has_cusp and ranges.may_vanish(node.args[0]):
             parts[node] = Rough(node.parameter.exponent, node.args)
     return parts

@@ -1,12 +1,12 @@
 """The composition graph of a deep GP: a sum of functions, each of inputs or of further sums."""
 
-import ast
 import itertools
 import re
 from collections.abc import Iterator
 from typing import TypeAlias
 
 from theorykit.core.errors import InputError
+from theorykit.functions.formulas import parse as formulas
 
 #: A sum of terms. A term lists its function's arguments: the number of an input, or another sum.
 Sum: TypeAlias = tuple["Term", ...]
@@ -29,26 +29,26 @@ def parse(text: str) -> Sum:
     if not isinstance(text, str) or len(text) > MAX_TEXT or text.count("(") > MAX_TERMS:
         raise InputError(f"graph must be a formula of at most {MAX_TERMS} functions, {_EXAMPLE}")
 
-    def terms(node: ast.expr) -> Sum:
-        match node:
-            case ast.BinOp(left, ast.Add(), right):
-                return (*terms(left), *terms(right))
-            case ast.Call(ast.Name(), args, []) if 1 <= len(args) <= MAX_ARGUMENTS:
-                return (tuple(map(argument, args)),)
+    def terms(term: formulas.Term) -> Sum:
+        if term.head == "+":
+            return tuple(part for arg in term.args for part in terms(arg))
+        if term.head.endswith("()") and 1 <= len(term.args) <= MAX_ARGUMENTS:
+            return (tuple(map(argument, term.args)),)
         raise InputError(
             f"graph must add functions of 1 to {MAX_ARGUMENTS} arguments, {_EXAMPLE}; "
-            f"got {ast.unparse(node)[:60]!r}"
+            f"got {str(term)!r}"
         )
 
-    def argument(node: ast.expr) -> int | Sum:
-        if isinstance(node, ast.Name) and re.fullmatch(r"x[1-9]\d*", node.id):
-            return int(node.id[1:]) - 1
-        return terms(node)
+    def argument(term: formulas.Term) -> int | Sum:
+        if term.head == "name" and re.fullmatch(r"x[1-9][0-9]{0,8}", term.source):
+            return int(term.source[1:]) - 1
+        return terms(term)
 
     try:
-        return terms(ast.parse(text.strip(), mode="eval").body)
-    except (SyntaxError, RecursionError):
-        raise InputError(f"graph must be a formula {_EXAMPLE}; got {text[:60]!r}") from None
+        tree = formulas.parse(text, declared=())
+    except InputError as error:
+        raise InputError(f"graph must be a formula {_EXAMPLE}; {error}") from None
+    return terms(tree)
 
 
 def show(graph: Sum, count: Iterator[int] | None = None) -> str:
