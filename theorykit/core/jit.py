@@ -1,11 +1,14 @@
 """Numba, set up once: kernels release the GIL and are cached on disk where that is possible."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 from numba import types
 from numba.extending import intrinsic
+
+from theorykit.core.jit_cache import SourceCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -16,10 +19,10 @@ Pointer: TypeAlias = Any
 def jit(function: F) -> F:
     """Compile ``function``. Sums keep their order, so results do not depend on batching."""
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # nowhere to write the cache
-        return cast(F, numba.njit(**options)(function))
+    kernel = numba.njit(**options)(function)
+    with suppress(OSError, RuntimeError):  # no source file, or nowhere to write
+        kernel._cache = SourceCache(function)
+    return cast(F, kernel)
 
 
 def inlined(function: F) -> F:

@@ -13,23 +13,22 @@ from sklearn.utils.validation import check_is_fitted
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError, InputTypeError
-from theorykit.core.estimator import Estimator
 from theorykit.core.threads import serial_blas
 from theorykit.fields.matern import Matern
 from theorykit.gp import scoring
 from theorykit.gp.estimate import Estimate
 from theorykit.gp.likelihood import Likelihood, Model, Shape
+from theorykit.gp.parameters import KernelEstimator
 from theorykit.gp.posterior import Posterior
 from theorykit.gp.resolution import Resolution
 from theorykit.gp.trend import Trend
 from theorykit.gp.tuning import G_RANGE, NU_RANGE, Prior, theorem_tau, tune
 
-DEFAULT_NU = 2.5
 MAX_DRAWN = 10**9  # values
 _CHUNK = 2**17  # new sites at a time
 
 
-class GaussianProcess(Estimator, ABC):
+class GaussianProcess(KernelEstimator, ABC):
     """Regression with a Matérn prior.
 
     Parameters
@@ -70,6 +69,7 @@ class GaussianProcess(Estimator, ABC):
         The intercept; and the slopes of the covariates, then of the sites.
     """
 
+    kernel: Matern | None
     has_gradients: ClassVar[bool] = True
 
     def __init__(
@@ -113,7 +113,7 @@ class GaussianProcess(Estimator, ABC):
 
     @property
     def _given(self) -> Matern:
-        return self.kernel or Matern(DEFAULT_NU)
+        return self.kernel or self.default_kernel
 
     @property
     def _anisotropic(self) -> bool:

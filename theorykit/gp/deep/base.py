@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
-from theorykit.core.estimator import Estimator
 from theorykit.core.threads import serial_blas, thread_map
 from theorykit.fields.sites import bounding_box
 from theorykit.gp.deep.mixing import effective_size, r_hat
+from theorykit.gp.parameters import KernelEstimator
 
 MAX_R_HAT = 1.1
 KEPT = 200  # draws of each chain, roughly
@@ -39,7 +39,7 @@ class _Fit(NamedTuple):
     facts: dict[str, Any]
 
 
-class DeepGP(Estimator, ABC):
+class DeepGP(KernelEstimator, ABC):
     """A regressor that averages over the draws of several Markov chains.
 
     Attributes

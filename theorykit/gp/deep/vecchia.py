@@ -75,6 +75,8 @@ class DeepVecchiaGP(DeepGP):
     ('f1(f2(x1) + f3(x3))', [0, 2])
     """
 
+    default_kernel = Matern(1.5, 0.25)
+
     def __init__(
         self, graph: str | None = None, kernel: Matern | SquaredExponential | None = None, *,
         horseshoe: bool = False, temper: float = 1.0, n_chains: int = 2, n_sweeps: int = 500,
@@ -109,7 +111,7 @@ class DeepVecchiaGP(DeepGP):
             )
 
     def _prior(self, n: int, dim: int) -> DeepPrior:
-        kernel = self.kernel or Matern(1.5, 0.25)
+        kernel = self.kernel or self.default_kernel
         nu, tau = (
             (kernel.nu, kernel.tau)
             if isinstance(kernel, Matern)

@@ -187,7 +187,7 @@ class WarpedGP(DeepGP):
     def _sample(self, X: Floats, y: Floats, seed: int) -> tuple[list[Run], dict[str, Any]]:
         arguments.whole("the number of inputs", X.shape[1], most=MAX_INPUTS)
         order, sweeps = np.random.default_rng(seed).permutation(len(y)), int(self.n_sweeps)
-        nu, every = self.kernel.nu if self.kernel else 2.5, max(sweeps // 2 // _KEPT, 1)
+        nu, every = (self.kernel or self.default_kernel).nu, max(sweeps // 2 // _KEPT, 1)
 
         def run(k: int) -> Run:
             rng, kept = np.random.default_rng([seed, k]), []

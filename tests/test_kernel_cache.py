@@ -1,0 +1,75 @@
+"""The cache of compiled kernels never serves old code, and never stops a computation."""
+
+import errno
+import importlib.util
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from numba.core.caching import IndexDataCacheFile
+
+import theorykit as tk
+
+PROBE = """
+from theorykit.core.jit import jit
+from theorykit.helper import helper
+
+@jit
+def kernel():
+    return helper()
+
+print(kernel(), len(kernel.stats.cache_hits))
+"""
+HELPER = """
+from theorykit.constant import VALUE
+from theorykit.core.jit import inlined
+
+@inlined
+def helper():
+    return {}
+"""
+
+
+@pytest.mark.slow
+def test_a_change_in_a_helper_or_its_constant_is_compiled(tmp_path, monkeypatch):
+    package = tmp_path / "theorykit"
+    caches = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(tk.__file__).parent, package, ignore=caches)
+    (package / "probe.py").write_text(PROBE)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+
+    def value_and_hits(body, constant):
+        (package / "helper.py").write_text(HELPER.format(body))
+        (package / "constant.py").write_text(f"VALUE = {constant}")
+        command = [sys.executable, "-c", "import theorykit.probe"]
+        return subprocess.check_output(command, cwd=tmp_path, text=True).strip()
+
+    assert value_and_hits("VALUE", 1) == "1 0"
+    assert value_and_hits("VALUE", 1) == "1 1"
+    assert value_and_hits("2 * VALUE", 1) == "2 0"
+    assert value_and_hits("2 * VALUE", 3) == "6 0"
+    assert len(list(package.rglob("probe*.nbc"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("method", "code"), [("_open_for_write", errno.ENOSPC), ("_load_index", errno.EACCES)]
+)
+def test_a_disk_that_refuses_stops_nothing(tmp_path, monkeypatch, method, code):
+    refusals = []
+
+    def refuse(*_):
+        refusals.append(code)
+        raise OSError(code, "refused")
+
+    monkeypatch.setattr(IndexDataCacheFile, method, refuse)
+    file = tmp_path / "doubling.py"
+    file.write_text("from theorykit.core.jit import jit\n@jit\ndef double(x): return 2 * x\n")
+    spec = importlib.util.spec_from_file_location("doubling", file)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    assert module.double(4) == 8
+    assert refusals
