@@ -62,7 +62,7 @@ def test_files_as_people_save_them(frame, capsys, save, tmp_path):
 @pytest.mark.parametrize(
     ("extra", "message"),
     [
-        (["--sites", "lat,lon", "--lonlat"], "line 2: lon is '-118"),
+        (["--sites", "y,one", "--target", "lat", "--covariates", "z"], "no column 'z'"),
         (["--target", "z"], "no header with the columns"),
         (["--target", "lon"], "named twice"),
         (["--predict", "d.csv", "--predictions", "d.csv"], "one of the inputs"),

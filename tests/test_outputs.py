@@ -76,7 +76,7 @@ def test_latex_exports_compile(check, tmp_path):
 def test_the_report_shows_each_basis(check, tmp_path):
     checks = [replace(check, basis=basis) for basis in ("proof", "simulation")]
     first, *own = (p.extract_text() for p in PdfReader(tk.report(checks, tmp_path / "a.pdf")).pages)
-    assert re.findall(r"supported\s+by (\w+)", first) == ["proof", "simulation"]
+    assert re.findall(r"\d\s+supported\s+(proof|simulation)", first) == ["proof", "simulation"]
     assert [re.findall(r"supported\s+by (\w+)", page) for page in own] == [
         ["proof"],
         ["simulation"],

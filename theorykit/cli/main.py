@@ -1,20 +1,21 @@
 """The ``theorykit`` command. Heavy imports wait until a command needs them."""
 
+import os
 import shlex
 import sys
-import warnings
-from concurrent.futures import BrokenExecutor
-from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 import theorykit as tk
-from theorykit.cli.delivery import Delivery, Exit, resources, study_checks
-from theorykit.core.files import destination, write_whole
+from theorykit.cli.clashes import refuse_clashes, refuse_input_in_store
+from theorykit.cli.delivery import Delivery, command_line, resources, study_checks
+from theorykit.cli.exits import Exit, exit_code
+from theorykit.core.errors import InputError
+from theorykit.core.files import destination, source, write_whole
 
 app = typer.Typer(
     help="Find out whether a convergence rate really holds.",
@@ -70,11 +71,15 @@ def verify(
 
     if list_:
         for name, entry in CATALOGUE.items():
-            print(f"{name:<17}{entry.summary}" + " (long)" * (entry.when == "full"))
+            mark = " (long)" if entry.when == "full" else ""
+            print(f"{name:<17}{entry.summary}{mark}")
         return
     title = "The claims of Li et al. (2023) and Szabó (2025)"
-    deliver = Delivery("verify", title, out, json, export, (data,))
-    with resources(store or Path("verify-store"), jobs, scheduler) as saved:
+    store = store or Path("verify-store")
+    inputs = [source(data)] if data else []
+    refuse_input_in_store(inputs, store)
+    deliver = Delivery("verify", title, out, json, export, inputs=inputs, store=store)
+    with resources(store, jobs, scheduler) as saved:
         deliver(each_check(*claims or (), rng=seed, full=full, data=data), saved, brief=True)
 
 
@@ -92,10 +97,13 @@ def check(
     """Run your own study. Exits 0 if supported, 1 if contradicted, 3 if inconclusive."""
     from theorykit.studies.study_file import read_study
 
-    title, sweep = read_study(study)
+    title, sweep = read_study(source(study))
     sweep = [options | ({} if budget is None else {"budget": budget}) for options in sweep]
-    deliver, several = Delivery(study.stem, title, out, json, export), len(sweep) > 1
-    with resources(store or Path(f"{study.stem}-store"), jobs, scheduler) as saved:
+    store = store or Path(f"{study.stem}-store")
+    refuse_input_in_store([study], store)
+    deliver = Delivery(study.stem, title, out, json, export, inputs=[study], store=store)
+    several = len(sweep) > 1
+    with resources(store, jobs, scheduler) as saved:
         return deliver(study_checks(study, sweep), saved, brief=several, compare=several)
 
 
@@ -103,14 +111,19 @@ def check(
 def new(study: Annotated[Path, Argument(help="The file to write.")] = Path("study.toml")) -> None:
     """Write a commented study file to start from."""
     starter = files("theorykit").joinpath("studies", "starter.toml").read_bytes()
-    with study.open("xb") as file:
+    path = destination(study)
+    if os.path.lexists(path):
+        raise InputError(f"{study} exists already; give another name")
+    with path.open("xb") as file:
         file.write(starter)
     print(f"Wrote {study}. Edit it, then run: {shlex.join(['theorykit', 'check', str(study)])}")
 
 
 @app.command()
 def report(
-    source: Annotated[Path, Argument(help="A store, or a file that --json printed.")],
+    results: Annotated[
+        Path, Argument(metavar="SOURCE", help="A store, or a file that --json printed.")
+    ],
     all_: Annotated[
         bool, Option("--all", help="Every check in the store, not the last run's.")
     ] = False,
@@ -120,48 +133,85 @@ def report(
     json: Json = False,
 ) -> None:
     """Redraw a report from stored results, without running anything."""
-    latest, name = source / "latest.json", source.resolve().stem.removesuffix("-store")
-    checks = tk.load(latest if latest.is_file() and not all_ else source)
+    results = source(results, or_folder=True)
+    name = results.resolve().stem.removesuffix("-store")
+    latest = results / "latest.json"
+    checks = tk.load(latest if latest.is_file() and not all_ else results)
     sweep = len(checks) > 1 and all("estimator" in check.settings for check in checks)
-    Delivery(name, title or name, out, json, export, (source,))(checks, brief=True, compare=sweep)
+    store = results if results.is_dir() else None
+    deliver = Delivery(name, title or name, out, json, export, inputs=[results], store=store)
+    deliver(checks, brief=True, compare=sweep)
 
 
 @app.command()
 def slope(
-    table: Annotated[Path, Argument(help="A table with the columns n and error.")],
+    table: Annotated[Path, Argument(help="A table with the columns n (or h, or dt) and error.")],
     predicted: Annotated[str, Option(help="The signed exponent, such as -0.8 or -2/3.")],
     tolerance: Annotated[float | None, Option(help="Half-width of the band of slopes.")] = None,
     bound: Annotated[bool, Option("--bound", help="Claim only 'at least this fast'.")] = False,
     log_power: Annotated[float, Option(help="Divide out (log n) to this power.")] = 0,
-    n_column: Annotated[str, Option(help="The column of sizes.")] = "n",
+    floor: Annotated[
+        float | None, Option(help="Errors at or below this are round-off, and set aside.")
+    ] = None,
+    limit: Annotated[
+        str | None, Option(help="Where sizes go: 0 or inf. By default 0 for a step such as h.")
+    ] = None,
+    n_column: Annotated[
+        str | None, Option(help="The column of sizes; by default n, or else a step.")
+    ] = None,
     error_column: Annotated[str, Option(help="The column of errors.")] = "error",
+    by: Annotated[
+        list[str] | None, Option(help="A column such as method: one check a label. May repeat.")
+    ] = None,
+    paths: Annotated[
+        str | None, Option(help="A column such as seed: rows with one label are one run.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, Option(help="A column that makes no groups or runs. May repeat.")
+    ] = None,
     title: Title = None,
     out: Out = None,
     export: Export = None,
     json: Json = False,
 ) -> Exit:
     """Check the slope of your own errors. Exits as check does."""
+    from theorykit.cli.slope import Columns, parse_limit, run
     from theorykit.core.arguments import number
-    from theorykit.core.tables import Table
 
-    exponent = number("--predicted", predicted)
-    data = Table(table, [n_column, error_column])
-    n, errors = data.numbers(n_column, counts=True), data.numbers(error_column)
-    for row, (size, error) in enumerate(zip(n, errors, strict=True)):
-        if size <= bool(log_power):
-            raise data.refuse(n_column, row, f"but must be above {int(bool(log_power))}")
-        if error < 0:
-            raise data.refuse(error_column, row, "but an error cannot be negative")
+    flags = {
+        "predicted": predicted,
+        "bound": bound,
+        "tolerance": tolerance,
+        "log-power": log_power or None,
+        "floor": floor,
+        "limit": limit,
+        "n-column": n_column,
+        "error-column": None if error_column == "error" else error_column,
+        "by": by,
+        "paths": paths,
+        "ignore": ignore,
+    }
     title = title or f"Errors in {table.name}"
-    result = tk.check_slope(n, errors, exponent, tolerance, bound, log_power, title=title)
-    words = ["theorykit", "slope", table.name, "--predicted", predicted, *["--bound"] * bound]
-    for name, value, default in [
-        ("tolerance", tolerance, None), ("log-power", log_power, 0),
-        ("n-column", n_column, "n"), ("error-column", error_column, "error"),
-    ]:  # fmt: skip
-        words += [f"--{name}", str(value)] * (value != default)
-    deliver = Delivery(table.stem, title, out, json, export, (table,))
-    return deliver([replace(result, reproduce=shlex.join(words))])
+    checks = list(
+        run(
+            source(table),
+            Columns(
+                size=n_column, error=error_column, by=by or [], paths=paths, ignore=ignore or []
+            ),
+            number("--predicted", predicted),
+            title=title,
+            command=command_line(["slope", table.name], flags),
+            options={
+                "tolerance": tolerance,
+                "bound": bound,
+                "log_power": log_power,
+                "floor": floor,
+                "limit": parse_limit(limit),
+            },
+        )
+    )
+    deliver = Delivery(table.stem, title, out, json, export, inputs=[table])
+    return deliver(checks, compare=len(checks) > 1)
 
 
 @app.command()
@@ -169,7 +219,9 @@ def fit(
     data: Annotated[Path, Argument(help="A table with a row for each observation.")],
     target: Annotated[str, Option(help="The column to model.")],
     sites: Annotated[str, Option(help="The columns of coordinates, such as lon,lat.")],
-    lonlat: Annotated[bool, Option("--lonlat", help="They are longitude, latitude.")] = False,
+    lonlat: Annotated[
+        bool, Option("--lonlat", help="They are longitude, latitude; or as named.")
+    ] = False,
     covariates: Annotated[list[str] | None, Option(help="Further columns, such as a,b.")] = None,
     predict: Annotated[Path | None, Option(help="A table of rows to predict.")] = None,
     predictions: Annotated[
@@ -191,13 +243,33 @@ def fit(
     """Fit a spatial model to your data, cross-validate it, predict, and draw maps."""
     from theorykit.cli.fit import run
 
-    options = {
-        "model": model, "lonlat": lonlat, "n_neighbors": neighbors, "nu": nu, "mean": mean,
-        "per_axis": per_axis, "folds": folds, "block": block, "rng": seed,
-    }  # fmt: skip
-    checks = run(data, target, sites, ",".join(covariates or ()), predict, predictions, options)
+    if predictions and not predict:
+        raise InputError("--predictions needs --predict, the table of rows to predict")
+    inputs = [source(data)]
+    if predict:
+        inputs.append(source(predict))
+        predictions = predictions or Path(f"{predict.stem}-predictions.csv")
+    checks = run(
+        data,
+        target=target,
+        sites=sites,
+        covariates=",".join(covariates or ()),
+        predict=predict,
+        predictions=predictions,
+        options={
+            "model": model,
+            "lonlat": lonlat,
+            "n_neighbors": neighbors,
+            "nu": nu,
+            "mean": mean,
+            "per_axis": per_axis,
+            "folds": folds,
+            "block": block,
+            "rng": seed,
+        },
+    )
     title = title or f"{target} in {data.name}"
-    Delivery(data.stem, title, out, json, export, (data, predict, predictions))(checks)
+    Delivery(data.stem, title, out, json, export, inputs=inputs, predictions=predictions)(checks)
 
 
 @app.command(context_settings={"ignore_unknown_options": True})  # a formula may start with -
@@ -219,34 +291,14 @@ def analyze(
     ends = [float(number("each end of --domain", end)) for end in domain.split(",")]
     result = tk.analyze(formula, ends, dim=dim, unknown=declared)  # type: ignore[arg-type]
     if out:
-        write_whole(
-            destination(out, ".pdf", ".svg", ".png"), result.diagram(out.suffix[1:].lower())
-        )
+        out = destination(out, ".pdf", ".svg", ".png")
+        refuse_clashes([], [("--out", out)], store=None)
+        write_whole(out, result.diagram(out.suffix[1:].lower()))
     print(result.to_json() if json else result)
 
 
-def _say(kind: str, message: Any) -> None:
-    print(f"{kind}: {' '.join(str(message).split())[:600]}", file=sys.stderr)
-
-
 def main(arguments: list[str] | None = None) -> int:
-    """Run a command and return its exit code. Bad input gets one line, and no traceback."""
-    for stream in (sys.stdout, sys.stderr):  # a Windows code page has no β
-        getattr(stream, "reconfigure", lambda **_: None)(errors="replace")
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
-            return int(app(arguments, "theorykit", standalone_mode=False) or 0)
-    except typer.TyperException as error:
-        _say("error", error.format_message())
-    except BrokenExecutor as error:
-        _say("error", f"a worker died, perhaps for lack of memory; run again to resume. {error}")
-        return Exit.CRASH
-    except OSError as error:
-        _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
-    except (ValueError, TypeError) as error:
-        _say("error", error)
-    except Exception:
-        sys.excepthook(*sys.exc_info())
-        return Exit.CRASH
-    return Exit.BAD_INPUT
+    """Run a command and return its exit code."""
+    # Typer would expand the * of a formula on Windows, if it read the arguments itself.
+    words = sys.argv[1:] if arguments is None else arguments
+    return exit_code(lambda: app(words, "theorykit", standalone_mode=False))

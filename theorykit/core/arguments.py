@@ -3,7 +3,8 @@
 import difflib
 import math
 import numbers
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias, cast
 
@@ -98,6 +99,23 @@ def rows(mask: NDArray[np.bool_]) -> str:
     index = np.flatnonzero(mask)
     more = f" and {len(index) - 5} more" if len(index) > 5 else ""
     return f"row{'s' * (len(index) > 1)} {', '.join(map(str, index[:5]))}{more} (counting from 0)"
+
+
+def rows_as_lines(text: str, lines: Sequence[int]) -> str:
+    """Rewrite what `rows` named as lines of the file that the rows came from.
+
+    Examples
+    --------
+    >>> rows_as_lines(f"wild in {rows(np.array([True, False, True]))}", [4, 5, 9])
+    'wild in lines 4, 9'
+    """
+
+    def rewritten(match: re.Match[str]) -> str:
+        plural, listed_rows, more = match.groups(default="")
+        numbers = ", ".join(str(lines[int(row)]) for row in listed_rows.split(", "))
+        return f"line{plural} {numbers}{more}"
+
+    return re.sub(r"row(s?) (\d+(?:, \d+)*)( and \d+ more)? \(counting from 0\)", rewritten, text)
 
 
 def unmasked(values: Any) -> Any:

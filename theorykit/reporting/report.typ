@@ -23,7 +23,7 @@
   fill: rgb(check.colour), radius: 2pt, inset: (x: 4pt), outset: (y: 0.28em),
   text(fill: white, weight: "bold", size: 0.88em, check.verdict),
 )
-#let basis(check) = text(fill: grey, size: 0.88em, "by " + check.basis)
+#let basis(check, lead: "") = text(fill: grey, size: 0.88em, lead + check.basis)
 #let rule = table.hline(stroke: 0.6pt)
 #let anchor(i) = label("check-" + str(i))
 
@@ -67,7 +67,7 @@
   block(stroke: (left: 2pt + rgb(check.colour)), inset: (left: 9pt, y: 3pt), above: 1em)[
     *Claim.* #powers(check.claim)
 
-    #badge(check) #h(2pt) #basis(check) #h(4pt) #powers(check.reason)
+    #badge(check) #h(2pt) #basis(check, lead: "by ") #h(4pt) #powers(check.reason)
   ]
   if check.setup.len() > 0 {
     [== Set-up]

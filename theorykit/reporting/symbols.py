@@ -78,6 +78,11 @@ _SIGNS = {
     "“": (r"\mbox{``}", '"'),
     "”": (r"\mbox{''}", '"'),
     "§": (r"\mbox{\S}", "Section "),
+    "¶": (r"\mbox{\P}", "paragraph "),
+    "†": (r"\dagger", "+"),
+    "£": (r"\mbox{\pounds}", "GBP "),
+    "©": (r"\mbox{\copyright}", "(c)"),
+    "¬": (r"\neg", "not "),
     "ß": (r"\mbox{\ss}", "ss"),
     "æ": (r"\mbox{\ae}", "ae"),
     "Æ": (r"\mbox{\AE}", "AE"),
@@ -119,6 +124,7 @@ _ACCENTS = {
     "\N{COMBINING DOT BELOW}": "d",
     "\N{COMBINING CEDILLA}": "c",
 }
+_MATH_ACCENTS = {"^": "hat", "~": "tilde", "=": "bar", ".": "dot", "v": "check"}
 _ACCENTED = re.compile(f".[{''.join(_ACCENTS)}]*", re.DOTALL)
 
 
@@ -144,7 +150,11 @@ def as_latex(text: str) -> str:
 def _accented(character: str, accents: Iterable[str]) -> str:
     piece = _latex_character(character)
     for accent in accents:
-        piece = f"\\{_ACCENTS[accent]}{{{piece}}}"
+        command = _ACCENTS[accent]
+        if piece.startswith("$") and piece.count("$") == 2 and command in _MATH_ACCENTS:
+            piece = f"$\\{_MATH_ACCENTS[command]}{{{piece.strip('$')}}}$"
+        else:
+            piece = f"\\{command}{{{piece}}}"
     return piece
 
 
@@ -162,6 +172,9 @@ def _latex_character(character: str) -> str:
         code = f"U+{ord(character):04X}"
         warnings.warn(f"LaTeX has no {character!r}, so the table shows {code}", stacklevel=2)
         return rf"\texttt{{{code}}}"
+    if kind == "<fraction>":
+        above, _, below = plainer.partition("⁄")
+        return rf"$\frac{{{above}}}{{{below}}}$"
     inner = "".join(map(_latex_character, plainer))
     commands = {"<super>": "textsuperscript", "<sub>": "textsubscript", "<font>": "textbf"}
     return f"\\{commands[kind]}{{{inner}}}" if kind in commands else inner
@@ -183,6 +196,8 @@ def as_ascii(text: str) -> str:
         previous = kind
         if character in _SIGNS:
             pieces.append(_SIGNS[character][1])
+        elif kind == "<fraction>":
+            pieces.append(f"({as_ascii(plainer)})")
         elif plainer != character:
             pieces.append(as_ascii("".join(part for part in plainer if part not in _ACCENTS)))
         else:

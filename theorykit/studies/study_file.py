@@ -67,14 +67,23 @@ def read_study(path: File) -> tuple[str, list[dict[str, Any]]]:
     """Return a study's title, and the arguments of `check_rate` for each check of its sweep."""
     text = re.sub(r"\r\n?", "\n", read_text(path, MAX_BYTES))
     try:
-        study = _table("the study", tomllib.loads(text), ("truth", "estimator", "field", *_OPTIONS))
+        study = _table("the study", _parse(text), ("truth", "estimator", "field", *_OPTIONS))
         return _sweep(study, Path(path).stem)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
     except RecursionError:
-        raise InputError(f"{path}: values are nested too deeply") from None
-    except (ValueError, TypeError) as error:
-        number = isinstance(error, tomllib.TOMLDecodeError) and re.search(r"line (\d+)", str(error))
-        line = f": {text.split(chr(10))[int(number[1]) - 1].strip()[:80]}" if number else ""
-        raise InputError(f"{path}: {error}{line}") from None
+        raise InputError("values are nested too deeply") from None
+    except ValueError as error:
+        place = re.search(r"line (\d+)", str(error))
+        if place is None:
+            raise InputError(str(error)) from None
+        line = text.split("\n")[int(place[1]) - 1].strip()
+        raise InputError(f"{error}: {line[:80]}") from None
 
 
 def _sweep(study: dict[str, Any], name: str) -> tuple[str, list[dict[str, Any]]]:
@@ -105,7 +114,7 @@ def _sweep(study: dict[str, Any], name: str) -> tuple[str, list[dict[str, Any]]]
     for f, (estimator, label), noise in itertools.product(built, models, noises):
         sweep.append(study | {"f": f, "estimator": estimator, "noise": noise, "rng": seed})
         if count > 1:
-            level = f", noise {noise:g}" * (len(noises) > 1)
+            level = f", noise {noise:g}" if len(noises) > 1 else ""
             sweep[-1]["title"] = f"{label} on {Truths.of(f, None, seed).summary}{level}"
     return title, sweep
 
@@ -114,7 +123,9 @@ def _label(table: dict[str, Any], tables: list[dict[str, Any]]) -> str:
     """Name an estimator, with the parameters that set it apart from others of its kind."""
     kin = [other for other in tables if other.get("name") == table["name"]]
     own = [f"{k} = {v}" for k, v in table.items() if any(other.get(k) != v for other in kin)]
-    return str(table["name"]) + f" ({', '.join(own)})".replace("'", "") * bool(own)
+    if not own:
+        return str(table["name"])
+    return f"{table['name']} ({', '.join(own)})".replace("'", "")
 
 
 def _table(name: str, value: Any, keys: Collection[str] | None) -> dict[str, Any]:
@@ -156,6 +167,9 @@ def _field(value: Any) -> dict[str, Any]:
     ]
     parameters = [parameter.name for parameter in dataclasses.fields(kind)]
     given = _table("[field]", value, ("kernel", *parameters, *_SITE_KEYS))
+    for parameter in dataclasses.fields(kind):
+        if parameter.default is dataclasses.MISSING and parameter.name not in given:
+            raise InputError(f"[field] needs {parameter.name} for the kernel {given['kernel']!r}")
     kernel = kind(**{key: given[key] for key in parameters if key in given})
     return {"field": kernel} | {key: given[key] for key in _SITE_KEYS if key in given}
 
@@ -171,12 +185,16 @@ def _estimator(value: Any) -> Any:
     if isinstance(estimator, Estimator) and "kernel" in parameters:
         kernel = _table("kernel", parameters["kernel"], ("nu", "length_scale", "variance"))
         parameters["kernel"] = Matern(**kernel)
+    if "random_state" in parameters:
+        state = parameters["random_state"]
+        parameters["random_state"] = arguments.whole("random_state", state, least=0, most=2**32 - 1)
     laws = {}
     for key in [key for key, given in parameters.items() if isinstance(given, dict)]:
         law = _table(key, parameters.pop(key), ("times", "power"))
-        power = Fraction(arguments.number("power", law.get("power"))).limit_denominator(10**6)
-        if abs(power) > 4:
-            raise InputError(f"power must be from −4 to 4, got {float(power):g}")
+        exponent = arguments.number("power", law.get("power"))
+        if not -4 <= exponent <= 4:
+            raise InputError(f"power must be from −4 to 4, got {law['power']}")
+        power = Fraction(exponent).limit_denominator(10**6)
         laws[key] = arguments.positive("times", law.get("times", 1), most=1e100), power
     estimator.set_params(**parameters)
     if isinstance(estimator, Estimator):
