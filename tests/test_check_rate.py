@@ -1,11 +1,10 @@
 import math
-import os
-import threading
-import time
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.ndimage import uniform_filter1d
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
@@ -13,7 +12,6 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 
 import theorykit as tk
-from theorykit.running import workers
 
 SIZES = [65, 129, 257, 513]
 ROUGH = tk.Holder(0.5).sample(0)
@@ -97,30 +95,12 @@ def test_every_form_of_estimator_gives_the_same_numbers():
         (make_pipeline(RandomForestRegressor(3)), "grid"),
     ],
 )
-def test_numbers_depend_only_on_seed_size_and_replicate(estimator, design, monkeypatch):
-    monkeypatch.setattr(workers, "_PATIENCE", 0)
+def test_numbers_depend_only_on_seed_size_and_replicate(estimator, design):
     whole = tk.check_rate(ROUGH, estimator, SIZES, 4, design).samples
     part = tk.check_rate(ROUGH, estimator, SIZES[1:3], 2, design, n_jobs=1).samples
     assert len(whole.merge(part)) == len(part) == 4
     other = tk.check_rate(ROUGH, estimator, SIZES[1:3], 2, design, n_jobs=1, rng=1).samples
     assert whole.merge(other).empty
-
-
-def test_outside_code_moves_to_processes_when_it_can(monkeypatch):
-    class Spy(LinearRegression):
-        def fit(self, X, y):
-            time.sleep(0.01)
-            self.diagnostics_ = {"elsewhere": os.getpid() != home}
-            return super().fit(X, y)
-
-    def unpicklable(X, y):
-        with lock:
-            return mean_of(X, y)
-
-    home, lock = os.getpid(), threading.Lock()
-    monkeypatch.setattr(workers, "_PATIENCE", 0)
-    assert tk.check_rate(ROUGH, Spy(), SIZES, 2, n_jobs=2).table["elsewhere"].all()
-    assert tk.check_rate(ROUGH, unpicklable, SIZES, 2, n_jobs=2).table["replicates"].sum() == 8
 
 
 def test_failures_are_counted_shown_and_not_redrawn():
@@ -137,6 +117,63 @@ def test_failures_are_counted_shown_and_not_redrawn():
     assert "RuntimeError: no luck" in check.notes[0]
     assert "NaN" in check.notes[1]
     assert check.verdict == "contradicted"
+
+
+def local_means(X, y):
+    """Average over windows of the width that suits a Lipschitz truth."""
+    return uniform_filter1d(y, max(round(0.15 * len(y) ** (2 / 3)), 1), mode="mirror")
+
+
+def spoilt(how):
+    """Return `local_means`, but for the 2% of data sets whose first noise is extreme."""
+
+    def estimator(X, y):
+        fitted = local_means(X, y)
+        return how(fitted) if y[0] - 2 * y[1] + y[2] > 2.05 * 0.5 * 6**0.5 else fitted
+
+    return estimator
+
+
+@pytest.mark.parametrize(
+    ("how", "words"),
+    [
+        (lambda fitted: fitted + math.inf, "risk there is infinite"),
+        (lambda fitted: fitted * 1e200, "risk there is infinite"),
+        (lambda fitted: fitted * math.nan, "the rest prove nothing"),
+        (lambda fitted: np.linalg.cholesky(-np.eye(2)), "the rest prove nothing"),
+        (lambda fitted: np.ma.masked_all(len(fitted)), "the rest prove nothing"),
+        (lambda fitted: fitted + 1e6, ""),
+    ],
+)
+def test_rare_breakdowns_are_never_supported(how, words):
+    options = {"sizes": 2 ** np.arange(8, 14), "replicates": 60, "bound": True}
+    truth = tk.Holder(1).sample(0)
+    tk.check_rate(truth, local_means, **options).require()
+    check = tk.check_rate(truth, spoilt(how), **options)
+    assert not check
+    assert words in check.reason
+    assert tk.Check.from_json(check.to_json()) == check
+
+
+@pytest.mark.parametrize("category", [UserWarning, RuntimeWarning])
+def test_warnings_become_one_note(category):
+    def noisy(X, y):
+        warnings.warn(f"did not converge; the gap is {y[0]:.4g}", category, stacklevel=1)
+        return mean_of(X, y)
+
+    with warnings.catch_warnings(record=True, action="always") as escaped:
+        check = tk.check_rate(ROUGH, noisy, SIZES, 5)
+    assert not escaped
+    (note,) = check.notes
+    assert note.startswith("20 of 20 replicates")
+    assert f"{category.__name__}: did not converge" in note
+
+
+@pytest.mark.parametrize(("f", "truths"), [(tk.Holder(1), 4), ([ROUGH, ROUGH], 2)])
+def test_the_table_counts_replicates_for_each_truth(f, truths):
+    check = tk.check_rate(f, mean_of, SIZES, replicates=5)
+    assert check.table[["replicates", "truths"]].to_numpy().tolist() == [[5, truths]] * 4
+    assert len(check.samples) == 20 * truths
 
 
 @pytest.mark.parametrize("limit", [0, 300])

@@ -61,8 +61,10 @@ def test_only_what_is_new_is_run(tmp_path):
         tk.check_rate(f, counting, sizes, replicates, predicted=0, store=tmp_path, **options)
         return len(FITS) - before
 
-    assert [fits(), fits(), fits(replicates=3), fits(sizes=[*SIZES, 1025])] == [8, 0, 4, 2]
-    assert fits(tolerance=0.5, title="The verdict's settings change no data") == 0
+    proof = len(SIZES)  # one stored replicate of each size is run again
+    assert [fits(), fits(), fits(replicates=3)] == [8, proof, proof + 4]
+    assert fits(sizes=[*SIZES, 1025]) == proof + 2
+    assert fits(tolerance=0.5, title="The verdict's settings change no data") == proof
     changes = [
         {"noise": 0.4},
         {"rng": 1},

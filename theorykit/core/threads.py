@@ -9,9 +9,9 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, lru_cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
@@ -25,10 +25,31 @@ _allowed: contextvars.ContextVar[int | None] = contextvars.ContextVar("cores", d
 _machine_cores = cache(joblib.cpu_count)
 
 
+class _Pools(NamedTuple):
+    """The native thread pools, by whether their limit is the process's or each thread's own."""
+
+    shared_blas: Any
+    own_blas: Any
+    openmp: Any
+    none: Any
+
+
 @lru_cache(1)
-def _pools(_modules_loaded: int) -> Any:
+def _pools(_modules_loaded: int) -> _Pools:
     """Find the native thread pools; a new import may have brought more."""
-    return ThreadpoolController()
+    found = ThreadpoolController()
+    shared, own = [], []
+    for library in found.select(user_api="blas").info():
+        if library["internal_api"] == "mkl" or library.get("threading_layer") == "openmp":
+            own.append(library["filepath"])
+        else:
+            shared.append(library["filepath"])
+    return _Pools(
+        shared_blas=found.select(filepath=shared),
+        own_blas=found.select(filepath=own),
+        openmp=found.select(user_api="openmp"),
+        none=found.select(filepath=[]),
+    )
 
 
 def cores() -> int:
@@ -46,34 +67,62 @@ def limited_to(count: int | None) -> Iterator[None]:
         _allowed.reset(token)
 
 
-class _Serial:
-    """BLAS's thread count belongs to the process, so the last thread out restores it."""
+class Shared:
+    """A context that changes the whole process: the first thread in enters it, the last leaves."""
 
-    lock, users = threading.Lock(), 0
-    limits: Any = None
+    def __init__(self, context: Callable[[], AbstractContextManager[Any]]) -> None:
+        self._context, self._stack = context, ExitStack()
+        self._lock, self._users = threading.Lock(), 0
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep it in force."""
+        with self._lock:
+            if not self._users:
+                self._stack.enter_context(self._context())
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._stack.close()
+
+
+@contextmanager
+def _process_wide_limit() -> Iterator[None]:
+    """Limit the BLAS libraries that have one pool for all threads.
+
+    The thread that sets OpenBLAS's limit owns it until a ``with`` block of threadpoolctl's ends,
+    and until then any other thread's setting is ignored. An empty block gives that up.
+    """
+    pools = _pools(len(sys.modules))
+    limits = pools.shared_blas.limit(limits=1)
+    with pools.none.limit():
+        pass
+    try:
+        yield
+    finally:
+        limits.restore_original_limits()
+        with pools.none.limit():
+            pass
+
+
+_serial = Shared(_process_wide_limit)
 
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Keep BLAS to one thread: ours take the cores, and its sums then ignore their number."""
-    with _Serial.lock:
-        if not _Serial.users:
-            _Serial.limits = _pools(len(sys.modules)).select(user_api="blas").limit(limits=1)
-        _Serial.users += 1
-    try:
+    with _serial.held(), _pools(len(sys.modules)).own_blas.limit(limits=1):
         yield
-    finally:
-        with _Serial.lock:
-            _Serial.users -= 1
-            if not _Serial.users:
-                _Serial.limits.restore_original_limits()
 
 
 @contextmanager
 def one_core() -> Iterator[None]:
     """Keep the enclosed code to one core: our threads, BLAS and OpenMP."""
-    openmp = _pools(len(sys.modules)).select(user_api="openmp")
-    with limited_to(1), serial_blas(), openmp.limit(limits=1):
+    with limited_to(1), serial_blas(), _pools(len(sys.modules)).openmp.limit(limits=1):
         yield
 
 
@@ -84,5 +133,11 @@ def thread_map(
     if cores() == 1 or len(items) <= 1 or not worthwhile:
         yield from map(function, items)
         return
-    with ThreadPoolExecutor(cores(), initializer=_allowed.set, initargs=(1,)) as pool:
+    with ThreadPoolExecutor(cores(), initializer=_take_one_core) as pool:
         yield from pool.map(function, items)
+
+
+def _take_one_core() -> None:
+    """Limit a new thread for its whole life."""
+    _allowed.set(1)
+    _pools(len(sys.modules)).own_blas.limit(limits=1)

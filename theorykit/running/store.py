@@ -17,7 +17,7 @@ from theorykit.evidence import storage
 from theorykit.evidence.check import Check
 from theorykit.running.fingerprint import fingerprint
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 500_000_000  # of one file of checks
 
 # What a run itself does to the state of a user's function, such as filling a cache, is no change.

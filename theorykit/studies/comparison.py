@@ -1,10 +1,12 @@
 """Compare estimators on simulated spatial data, beside the least error that any could have."""
 
+import itertools
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,12 +24,16 @@ from theorykit.fields.kernels import as_kernel
 from theorykit.fields.matern import Matern
 from theorykit.fields.simulation import sampler
 from theorykit.fields.sites import Grid
-from theorykit.running.fingerprint import fingerprint
-from theorykit.running.progress import progress_bar
-from theorykit.running.workers import dispatch, using
+from theorykit.running.isolation import Code
+from theorykit.running.results import Key, Result, counted_notes
+from theorykit.running.runner import Runner, Source
+from theorykit.running.tasks import Task
+from theorykit.running.workers import using
+from theorykit.studies.learners import BLOWN_UP, blown_up
 from theorykit.studies.plan import MAX_REPLICATES
 
 MAX_SITES = 5000
+_MEASURES = "MSEE", "MSPE"
 
 
 class Sample(NamedTuple):
@@ -40,6 +46,11 @@ class Sample(NamedTuple):
     y: Floats
 
     def predictions(self, estimator: Any, seed: int) -> Floats:
+        """Return the `raw_predictions`, which must be finite."""
+        fitted = self.raw_predictions(estimator, seed)
+        return arguments.vector("the predictions", fitted, len(self.X) - self.n)
+
+    def raw_predictions(self, estimator: Any, seed: int) -> Any:
         """Fit a copy of the estimator, and predict the test rows.
 
         One with a ``site_columns`` parameter gets the sites before the covariates.
@@ -48,8 +59,8 @@ class Sample(NamedTuple):
         if "site_columns" in model.get_params():
             model.set_params(site_columns=list(range(self.sites.shape[1])))
             X = np.column_stack([self.sites, X])
-        fitted = model.fit(X[: self.n], self.y[: self.n]).predict(X[self.n :])
-        return arguments.vector("the predictions", fitted, len(X) - self.n)
+        model.fit(X[: self.n].copy(), self.y[: self.n].copy())
+        return model.predict(X[self.n :].copy())
 
 
 @dataclass(frozen=True)
@@ -112,19 +123,71 @@ class SpatialDesign:
         return total - local, total - (local if self.tied else overall)
 
 
-class _Replicate(NamedTuple):
+@dataclass(frozen=True)
+class _Replicate:
+    """One data set, and the estimators to fit to it. A key is (design, replicate, estimator)."""
+
     design: SpatialDesign
     estimators: list[Any]
-    key: tuple[int, int, int]
+    code: Code
+    keys: list[Key]
+    seed: int
 
-    def __call__(self) -> tuple[int, list[list[float]]]:
-        """Return its number, and each estimator's MSEE and MSPE."""
-        generator = np.random.default_rng(self.key)
-        data, state = self.design.draw(generator), int(generator.integers(2**31))
-        fits = np.array([data.predictions(estimator, state) for estimator in self.estimators])
-        return self.key[2], [
-            ((fits - z[data.n :]) ** 2).mean(axis=1).tolist() for z in (data.truth, data.y)
+    def __call__(self) -> list[Result]:
+        entropy = self.seed, *self.keys[0][:2]
+        generator = np.random.default_rng(entropy)
+        with self.code.seeded(int(np.random.default_rng([*entropy, 1]).integers(2**31))):
+            data = self.design.draw(generator)
+        state = int(generator.integers(2**31))
+        return [
+            self.code.attempt(partial(self._fit, data, key, state), [key], state)[0]
+            for key in self.keys
         ]
+
+    def _fit(self, data: Sample, key: Key, state: int) -> list[Result]:
+        fitted = data.raw_predictions(self.estimators[key[2]], state)
+        if blown_up(fitted):
+            return [Result(key, dict.fromkeys(_MEASURES, math.inf), failure=BLOWN_UP)]
+        fitted = arguments.vector("the predictions", fitted, len(data.X) - data.n)
+        targets = zip(_MEASURES, (data.truth, data.y), strict=True)
+        errors = {name: float(np.mean((fitted - z[data.n :]) ** 2)) for name, z in targets}
+        return [Result(key, errors)]
+
+
+class _Comparison(Source):
+    def __init__(
+        self,
+        designs: list[SpatialDesign],
+        estimators: list[Any],
+        seed: int,
+        digest: Callable[..., str] | None,
+    ) -> None:
+        self._designs = [replace(design) for design in designs]  # without their cached floors
+        self._estimators, self._seed = estimators, seed
+        ours = all(isinstance(estimator, Estimator) for estimator in estimators)
+        self._code = Code.of(self._designs, estimators, vouched=ours)
+        self.trusted = self._code.trusted
+        if digest:
+            self._data = [digest(design, seed, k) for k, design in enumerate(self._designs)]
+            self._methods = [digest(estimator) for estimator in estimators]
+
+    def task(self, keys: list[Key]) -> Task:
+        design = self._designs[keys[0][0]]
+        work = _Replicate(design, self._estimators, self._code, keys, self._seed)
+        return Task(keys, work, self._code)
+
+    def batches(self, keys: list[Key], *, remote: bool) -> Iterator[list[Key]]:
+        return (list(group) for _, group in itertools.groupby(keys, lambda key: key[:2]))
+
+    def address(self, key: Key) -> tuple[str, str]:
+        design, replicate, estimator = key
+        return f"{self._methods[estimator][:16]}-{self._data[design][:16]}", str(replicate)
+
+    def weight(self, key: Key) -> int:
+        return len(self._designs[key[0]].grid)
+
+    def method(self, key: Key) -> int:
+        return key[2]
 
 
 def compare(
@@ -144,6 +207,10 @@ def compare(
     deviation over replicates and its Monte Carlo error. ``floor`` is the least MSPE possible for
     what the estimator sees. The keyword arguments are as in `check_rate`.
 
+    ``failed`` counts the data sets on which a method failed. Its errors are then those of the
+    others, and so may flatter it; they are infinite if any of its predictions were. The table's
+    ``attrs["notes"]`` gives each failure and warning, with its count.
+
     Examples
     --------
     >>> import theorykit as tk
@@ -157,35 +224,47 @@ def compare(
     if not (isinstance(estimators, Mapping) and estimators):
         raise InputTypeError(f"estimators must map names to regressors, got {estimators!r:.60}")
     replicates = arguments.whole("replicates", replicates, least=2, most=MAX_REPLICATES)
-    seed, rows = arguments.seed(rng), []
-    ours = all(isinstance(estimator, Estimator) for estimator in estimators.values())
-    label, work = "Comparing" if progress else None, replicates * sum(len(d.grid) for d in designs)
-    with using(store, executor, n_jobs) as (saved, pool), progress_bar(label, work) as advance:
-        for k, design in enumerate(designs):
-            key = fingerprint(replace(design), [*estimators.values()], seed, k) if saved else ""
-            found = {
-                r: saved and saved.get(key, str(r), itemgetter("errors")) for r in range(replicates)
-            }
-            jobs: list[Any] = [
-                partial(_Replicate, design, [*estimators.values()], (seed, k, r))
-                for r, errors in found.items()
-                if errors is None
-            ]
-            advance(len(design.grid) * (replicates - len(jobs)))
-            finished: Iterator[tuple[int, Any]] = dispatch(jobs, pool, ours)
-            for r, errors in finished:
-                found[r] = errors
-                if saved:
-                    saved.put(key, str(r), {"errors": errors})
-                advance(len(design.grid))
-            results = np.array(list(found.values()), float)
-            for (name, estimator), cell in zip(
-                estimators.items(), np.transpose(results), strict=True
-            ):
-                row = {**design.labels, "n": len(design.grid), "method": name}
-                for measure, values in zip(("MSEE", "MSPE"), cell, strict=True):
-                    row[measure], row[f"{measure}_sd"] = values.mean(), values.std(ddof=1)
-                    row[f"{measure}_se"] = values.std(ddof=1) / math.sqrt(replicates)
-                blind = "site_columns" not in estimator.get_params()
-                rows.append(row | {"floor": design.floors[blind]})
-    return pd.DataFrame(rows)
+    for design in designs:
+        if not isinstance(design, SpatialDesign):
+            raise InputTypeError(f"designs must be SpatialDesign objects, got {design!r:.60}")
+    for name, estimator in estimators.items():
+        if not all(hasattr(estimator, needed) for needed in ("fit", "predict", "get_params")):
+            raise InputTypeError(f"{name} must be a scikit-learn regressor, got {estimator!r:.60}")
+        if isinstance(estimator, Estimator):
+            estimator.check_parameters()
+    names, methods, seed = list(estimators), list(estimators.values()), arguments.seed(rng)
+    keys: list[Key] = list(np.ndindex(len(designs), replicates, len(methods)))
+    with using(store, executor, n_jobs) as resources, ExitStack() as stack:
+        digest = stack.enter_context(resources.store.keys()) if resources.store else None
+        source = _Comparison(designs, methods, seed, digest)
+        runner = stack.enter_context(Runner(source, resources, "Comparing" if progress else None))
+        results = runner.run(keys)
+
+    cells: dict[tuple[int, int], list[Result]] = defaultdict(list)
+    for result in results:
+        cells[result.key[0], result.key[2]].append(result)
+    table = pd.DataFrame(
+        _row(designs[k], names[j], methods[j], cell) for (k, j), cell in cells.items()
+    )
+    notes = []
+    for j in range(len(names)):
+        own = [result for result in results if result.key[2] == j]
+        notes += counted_notes(own, lambda keys: f"of {names[next(iter(keys))[2]]}")
+    table.attrs["notes"] = [*notes, *runner.notes]
+    return table
+
+
+def _row(design: SpatialDesign, name: str, estimator: Any, cell: list[Result]) -> dict[str, Any]:
+    """Summarise one method on one design."""
+    row = {**design.labels, "n": len(design.grid), "method": name}
+    for measure in _MEASURES:
+        values = pd.Series([result.values.get(measure, math.nan) for result in cell]).dropna()
+        spread = values.std() if np.isfinite(values).all() else math.nan
+        row[measure], row[f"{measure}_sd"] = values.mean(), spread
+        row[f"{measure}_se"] = spread / math.sqrt(max(len(values), 1))
+    anyone, from_covariates = design.floors
+    uses_sites = "site_columns" in estimator.get_params()
+    uses_sites &= getattr(estimator, "predicts_from_sites", True)
+    row["floor"] = anyone if uses_sites else from_covariates
+    row["failed"] = sum(bool(result.failure) for result in cell)
+    return row

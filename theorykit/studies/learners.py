@@ -3,16 +3,19 @@
 import inspect
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
-from theorykit.core.arguments import Floats
+from theorykit.core.arguments import Floats, floats
 from theorykit.core.errors import InputTypeError
 from theorykit.core.estimator import Estimator, seeded
+from theorykit.running.isolation import Code
 
+BLOWN_UP = "the predictions are infinite"
 _FORMS = (
     "a scikit-learn regressor, a function (X, y) -> predictor, a function "
     "(X, y, X_new) -> predictions, or a factory n -> either"
@@ -24,6 +27,7 @@ class Learner:
     """An estimator, or a plain function of two or three arguments, ready to be fitted afresh."""
 
     subject: Any
+    code: Code = field(default_factory=Code)
 
     @property
     def ours(self) -> Estimator | None:
@@ -44,6 +48,11 @@ class Learner:
             return self.name if self.name != "lambda" else "estimator"
         text = " ".join(repr(self.subject).split())
         return "tk." + text.replace("=Matern(", "=tk.Matern(") if self.ours else text
+
+    def scope(self, diagnostics: list[dict[str, Any]]) -> str | None:
+        """Return what one of our estimators says that its fits are no evidence about."""
+        say = getattr(self.ours, "scope", None)
+        return say(diagnostics) if say else None
 
     def run(
         self, X: Floats, y: Floats, X_new: Floats | None, seed: int, with_sd: bool = False
@@ -133,4 +142,9 @@ def learner_for(estimator: Any, n: int) -> Learner:
         raise InputTypeError(f"estimator must be {_FORMS}; got {subject!r}")
     if isinstance(subject, Estimator):
         subject.check_parameters()
-    return Learner(subject)
+    return Learner(subject, Code.of(subject, vouched=isinstance(subject, Estimator)))
+
+
+def blown_up(predictions: Any) -> bool:
+    """Say whether some predictions are infinite, or so large that their squares are."""
+    return bool((np.abs(floats("the predictions", predictions)) > 1e150).any())

@@ -1,5 +1,6 @@
 """Check an estimator's rate of convergence by simulation."""
 
+import itertools
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -21,14 +22,17 @@ from theorykit.evidence.ladder import Ladder
 from theorykit.evidence.rate import Rate
 from theorykit.functions.classes import CompositionalClass
 from theorykit.functions.composition import CompositionalFunction
+from theorykit.running.results import Result
+from theorykit.running.runner import Runner
 from theorykit.running.workers import using
 from theorykit.studies import wording
 from theorykit.studies.budget import Counts, at_look, until_decided
 from theorykit.studies.conclusion import Study
+from theorykit.studies.learners import BLOWN_UP
 from theorykit.studies.noise import FieldNoise
 from theorykit.studies.plan import MAX_SIZE, Plan
-from theorykit.studies.runner import Runner
-from theorykit.studies.simulation import Experiment, Outcome
+from theorykit.studies.simulation import Experiment
+from theorykit.studies.source import RateSource
 from theorykit.studies.tally import Tally
 from theorykit.studies.truths import Truths
 
@@ -112,7 +116,8 @@ def check_rate(
         until there is a verdict. The error rates allow for stopping then. A fit that has begun is
         finished.
     store
-        A folder that keeps each finished replicate, so that no run repeats one.
+        A folder that keeps each finished replicate. A later run repeats only a few, to prove that
+        they are still right.
     executor
         A `concurrent.futures` executor or a Dask client, to run the replicates on.
     n_jobs
@@ -154,34 +159,38 @@ def check_rate(
     title = title or f"{plan.first.name} on {truths.summary}"
     study = Study(title, truths, plan, experiment, band, budget)
     with using(store, executor, n_jobs) as resources, ExitStack() as stack:
-        key = stack.enter_context(resources.store.keys()) if resources.store else None
-        runner = Runner(experiment, resources, key, title if progress else None)
+        digest = stack.enter_context(resources.store.keys()) if resources.store else None
+        source = RateSource(experiment, plan, digest)
+        runner = stack.enter_context(Runner(source, resources, title if progress else None))
         if budget is None:
-            counts = dict.fromkeys(plan.learners, plan.replicates)
-            check = study.conclude(runner.run(plan.learners, counts), band)
+            keys = source.keys(dict.fromkeys(plan.learners, plan.replicates))
+            check = study.conclude(runner.run(keys), band)
         else:
-            check = _within_budget(study, runner, budget)
+            check = _within_budget(study, source, runner, budget)
         if resources.store:
             resources.store.keep(check)
-            check = replace(check, notes=(*check.notes, *resources.store.troubles))
+            check = replace(check, notes=(*check.notes, *runner.notes, *resources.store.troubles))
     return check
 
 
-def _within_budget(study: Study, runner: Runner, budget: float) -> Check:
+def _within_budget(study: Study, source: RateSource, runner: Runner, budget: float) -> Check:
     """Extend the ladder until there is a verdict, or the time is spent."""
     plan, started, dependent = study.plan, time.monotonic(), study.experiment.dependent
-    learners, outcomes = dict(plan.learners), list[Outcome]()
+    results: list[Result] = []
     refused: dict[int, str] = {}  # added sizes that the estimator could not fit
 
     def measure(counts: Counts) -> tuple[Ladder, Floats, float]:
-        learners.update({n: plan.learner(n) for n in counts if n not in learners})
-        done = runner.run(
-            learners, {n: counts[n] for n in counts if n not in refused}, started + budget
+        keys = source.keys({n: count for n, count in counts.items() if n not in refused})
+        done = runner.run(keys, deadline=started + budget)
+        for n, group in itertools.groupby(done, lambda result: result.key[0]):
+            failures = [result.failure for result in group]
+            if n not in plan.learners and all(failures) and BLOWN_UP not in failures:
+                refused[n] = str(failures[0])
+        results[:] = [result for result in done if result.key[0] not in refused]
+        ladder, spent = study.usable(Tally(results)), time.monotonic() - started
+        seconds = np.array(
+            [np.mean([r.seconds for r in results if r.key[0] == n]) for n in ladder.n]
         )
-        refused.update({o.n: o.failure for o in done if o.failure and o.n not in plan.learners})
-        outcomes[:] = [outcome for outcome in done if outcome.n not in refused]
-        ladder, spent = study.usable(Tally(outcomes)), time.monotonic() - started
-        seconds = np.array([np.mean([o.seconds for o in outcomes if o.n == n]) for n in ladder.n])
         # Fits overlap, and have overheads; but stored ones say nothing of that.
         pace = spent / runner.worked if runner.worked else 1
         return ladder, pace * len(study.truths.members) * seconds, budget - spent
@@ -192,8 +201,8 @@ def _within_budget(study: Study, runner: Runner, budget: float) -> Check:
             None if refused or larger > (dependent.largest if dependent else MAX_SIZE) else larger
         )
 
-    looks = until_decided(study.band, dict.fromkeys(learners, plan.replicates), measure, after)
-    spent, check = time.monotonic() - started, study.conclude(outcomes, at_look(study.band, looks))
+    looks = until_decided(study.band, dict.fromkeys(plan.learners, plan.replicates), measure, after)
+    spent, check = time.monotonic() - started, study.conclude(results, at_look(study.band, looks))
     reason = check.reason
     if (factor := check.findings.get("cost_factor", math.inf)) <= wording.OUT_OF_REACH:
         reason += f" That is a budget of about {float(f'{factor * spent:.1g}'):g} s."

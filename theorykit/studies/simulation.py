@@ -1,58 +1,30 @@
-"""Simulate one rung of a ladder: draw data, fit, and measure the risk."""
+"""Simulate replicates of one size: draw data, fit, and measure the risk."""
 
-import base64
 import math
 import numbers
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import lru_cache
-from typing import Any, NamedTuple
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
 from theorykit.core.arguments import Floats, Ints, vector
 from theorykit.fields.sites import Grid
-from theorykit.studies.learners import Learner
+from theorykit.running.results import Key, Result
+from theorykit.running.tasks import Task
+from theorykit.studies.learners import BLOWN_UP, Learner, blown_up
 from theorykit.studies.noise import FieldNoise
 
 NEW_POINTS = 4096
-_KEPT = 4096, 1000  # the most points, and replicates of a truth, whose errors estimate the bias
+_KEPT_POINTS, _KEPT_REPLICATES = 4096, 1000  # the most whose errors estimate the bias
 
 
 class Stream(IntEnum):
     """The independent uses of randomness."""
 
     NOISE, DESIGN, NEW_POINTS, ESTIMATOR, FIELD = range(5)
-
-
-class Outcome(NamedTuple):
-    """One replicate's result. A failed one has a NaN risk, and says why."""
-
-    n: int
-    truth: int
-    replicate: int
-    risk: float
-    errors: Floats | None = None  # at some points, if all replicates share their points
-    diagnostics: dict[str, Any] | None = None
-    failure: str | None = None
-    seconds: float = 0.0
-
-    def record(self) -> dict[str, Any]:
-        """Return it as plain data; the errors as little-endian doubles in base 64."""
-        errors = (
-            self.errors
-            if self.errors is None
-            else base64.b64encode(self.errors.astype("<f8").tobytes()).decode()
-        )
-        return self._asdict() | {"errors": errors}
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Outcome":
-        """Undo `record`."""
-        errors = record["errors"] and np.frombuffer(base64.b64decode(record["errors"]), "<f8")
-        return cls(**record)._replace(errors=errors, risk=float(record["risk"]))
 
 
 def _plain(value: Any) -> Any:
@@ -116,13 +88,12 @@ class Experiment:
         values = vector("the truth's values", self.truths[truth](X.copy()), len(X))
         return self._values.setdefault((*shared_as, truth), values) if shared_as else values
 
-    def task(
-        self, learner: Learner, n: int, keys: Sequence[tuple[int, int]], batched: bool
-    ) -> "Task":
-        """Draw the data for these (truth, replicate) pairs, which must share a design."""
-        X, X_new = self.sites(n, *keys[0]), self.new_points(n)
+    def task(self, learner: Learner, keys: list[Key], batched: bool) -> Task:
+        """Draw the data for these (n, truth, replicate), which must share a design."""
+        n = keys[0][0]
+        X, X_new = self.sites(*keys[0]), self.new_points(n)
         responses, targets = [], []
-        for truth, replicate in keys:
+        for _, truth, replicate in keys:
             signal = self.truth_at(X, truth, ("grid", n) if self.design == "grid" else None)
             noise = self.generator(Stream.NOISE, n, truth, replicate).standard_normal(n)
             responses.append(signal + self.noise * noise)
@@ -131,25 +102,32 @@ class Experiment:
                 rng = self.generator(Stream.FIELD, n, truth, replicate)
                 responses[-1] += self.dependent.draw(unit, rng)
             targets.append(signal if X_new is None else self.truth_at(X_new, truth, ("new", n)))
-        seed = int(
-            self.generator(Stream.ESTIMATOR, n, *(() if batched else keys[0])).integers(2**31)
+        seed = self.generator(Stream.ESTIMATOR, *(keys[0][:1] if batched else keys[0]))
+        fits = Fits(
+            learner,
+            keys,
+            X,
+            X_new,
+            responses,
+            targets,
+            seed=int(seed.integers(2**31)),
+            keep_errors=self.shared_points,
+            posterior=self.posterior,
         )
-        return Task(
-            learner, keys, X, X_new, responses, targets, seed, self.shared_points, self.posterior
-        )
+        return Task(keys, fits, learner.code)
 
 
 @lru_cache(64)
 def _some_points(n: int) -> Ints:
-    return np.random.default_rng(0).choice(n, _KEPT[0], replace=False)
+    return np.random.default_rng(0).choice(n, _KEPT_POINTS, replace=False)
 
 
 @dataclass(frozen=True)
-class Task:
+class Fits:
     """Replicates with their data, ready to run in any thread or process."""
 
     learner: Learner
-    keys: Sequence[tuple[int, int]]
+    keys: list[Key]
     X: Floats
     X_new: Floats | None
     responses: list[Floats]
@@ -158,49 +136,42 @@ class Task:
     keep_errors: bool
     posterior: bool
 
-    def __call__(self) -> list[Outcome]:
-        """Fit and time the replicates."""
-        started = time.perf_counter()
-        outcomes = self._together()
-        seconds = (time.perf_counter() - started) / len(outcomes)
-        return [outcome._replace(seconds=seconds) for outcome in outcomes]
-
-    def _together(self) -> list[Outcome]:
+    def __call__(self) -> list[Result]:
         """Fit all the replicates at once; if that fails, each alone, to find which."""
+        attempt = partial(self.learner.code.attempt, seed=self.seed)
         if len(self.keys) > 1:
-            try:
-                Y = np.column_stack(self.responses)
-                predictions, facts = self.learner.run(
-                    self.X, Y, self.X_new, self.seed, self.posterior
-                )
-                columns = np.moveaxis(np.asarray(predictions), -1, 0)
-                return list(map(self._outcome, range(len(self.keys)), columns, facts))
-            except Exception:
-                pass
-        return list(map(self._alone, range(len(self.keys))))
+            results = attempt(self._together, self.keys)
+            if not any(result.failure for result in results):
+                return results
+        return [attempt(partial(self._alone, j), [key])[0] for j, key in enumerate(self.keys)]
 
-    def _alone(self, j: int) -> Outcome:
-        try:
-            y = self.responses[j].copy()
-            return self._outcome(
-                j, *self.learner.run(self.X, y, self.X_new, self.seed, self.posterior)
-            )
-        except Exception as error:
-            cause = " ".join(f"{type(error).__name__}: {error}".split())
-            return Outcome(len(self.X), *self.keys[j], math.nan, failure=cause[:300])
+    def _fit(self, y: Floats) -> tuple[Any, Any]:
+        return self.learner.run(self.X, y, self.X_new, self.seed, self.posterior)
 
-    def _outcome(self, j: int, predictions: Any, facts: Any) -> Outcome:
-        mean, n = predictions[0] if self.posterior else predictions, len(self.targets[j])
+    def _together(self) -> list[Result]:
+        predictions, facts = self._fit(np.column_stack(self.responses))
+        columns = np.moveaxis(np.asarray(predictions), -1, 0)
+        return list(map(self._result, range(len(self.keys)), columns, facts))
+
+    def _alone(self, j: int) -> list[Result]:
+        return [self._result(j, *self._fit(self.responses[j].copy()))]
+
+    def _result(self, j: int, predictions: Any, facts: Any) -> Result:
+        key, n = self.keys[j], len(self.targets[j])
+        mean = predictions[0] if self.posterior else predictions
+        if blown_up(mean):
+            return Result(key, {"risk": math.inf}, failure=BLOWN_UP)
         errors = vector("the predictions", mean, n) - self.targets[j]
-        facts = facts if isinstance(facts, dict) else {}
-        with np.errstate(over="raise"):
-            risk = float(np.mean(errors**2))
+        risk, facts = float(np.mean(errors**2)), facts if isinstance(facts, dict) else {}
         if self.posterior:
+            if blown_up(predictions[1]):
+                return Result(key, {"risk": math.inf}, failure=BLOWN_UP)
             sd = vector("the standard deviations", predictions[1], n)
-            risk += (spread := float(np.mean(sd**2)))
+            spread = float(np.mean(sd**2))
+            risk += spread
             facts = {"spread": spread, "coverage": np.mean(abs(errors) <= 1.96 * sd), **facts}
         kept = None
-        if self.keep_errors and self.keys[j][1] < _KEPT[1]:
-            kept = errors if n <= _KEPT[0] else errors[_some_points(n)]
-        facts = {str(name): _plain(value) for name, value in facts.items()}
-        return Outcome(len(self.X), *self.keys[j], risk, kept, facts)
+        if self.keep_errors and key[2] < _KEPT_REPLICATES:
+            kept = errors if n <= _KEPT_POINTS else errors[_some_points(n)]
+        details = {str(name): _plain(value) for name, value in facts.items()}
+        return Result(key, {"risk": risk}, details, kept)

@@ -1,0 +1,86 @@
+"""Work that can run anywhere, and how it travels."""
+
+import io
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from theorykit.core import threads
+from theorykit.running.fingerprint import global_generators
+from theorykit.running.isolation import Code
+from theorykit.running.results import Key, Result
+
+
+class Task(NamedTuple):
+    """Some replicates with their data. ``work`` returns a result for each key."""
+
+    keys: list[Key]
+    work: Callable[[], list[Result]]
+    code: Code
+
+    def run(self) -> list[Result]:
+        """Run it here, on one core."""
+        with threads.one_core():
+            return self.work()
+
+    def packed(self) -> bytes | None:
+        """Return it as bytes for `run_packed`, or None if it cannot leave this process.
+
+        The user's modules go by value where they can: a worker's copy may be older, or newer.
+        """
+        for modules in dict.fromkeys([self.code.modules, frozenset[str]()]):
+            with ExitStack() as stack, suppress(Exception):  # pickling may raise anything
+                for name in modules - cloudpickle.list_registry_pickle_by_value():
+                    cloudpickle.register_pickle_by_value(sys.modules[name])
+                    stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+                buffer = io.BytesIO()
+                _Pickler(buffer).dump(self)
+                return buffer.getvalue()
+        return None
+
+
+def _global_generator(place: int) -> Any:
+    return global_generators()[place]
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Keeps a global generator global, as a frozen SciPy distribution needs."""
+
+    def reducer_override(self, obj: Any) -> Any:
+        for place, generator in enumerate(global_generators()):
+            if obj is generator:
+                return _global_generator, (place,)
+        return super().reducer_override(obj)
+
+
+def run_packed(payload: bytes) -> list[Result]:
+    """Run a packed task."""
+    task: Task = pickle.loads(payload)
+    return task.run()
+
+
+class Nature(Enum):
+    """What a task's numbers depend on, besides its data."""
+
+    REPEATABLE = auto()  # nothing
+    RANDOM = auto()  # fresh entropy, which is as good in one place as in another
+    STATEFUL = auto()  # what its code remembers of earlier replicates
+
+
+def agree(first: list[Result], second: list[Result]) -> bool:
+    """Say whether two runs of a task gave the same numbers."""
+    return all(a.repeats(b) for a, b in zip(first, second, strict=True))
+
+
+def audit_packed(payload: bytes) -> tuple[list[Result], Nature]:
+    """Run a packed task twice; and if the two runs differ, a fresh copy to tell why."""
+    task: Task = pickle.loads(payload)
+    results = task.run()
+    if agree(results, task.run()):
+        return results, Nature.REPEATABLE
+    return results, Nature.STATEFUL if agree(results, run_packed(payload)) else Nature.RANDOM
