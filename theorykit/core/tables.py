@@ -71,7 +71,8 @@ class Table:
         self.path = path
         self.notes: list[str] = []
         self._wanted = [(name,) if isinstance(name, str) else name for name in names]
-        lines = io.StringIO(read_text(path, MAX_BYTES).rstrip("\x1a"), None).readlines()
+        text = read_text(path, MAX_BYTES).rstrip("\x1a")
+        lines = io.StringIO(text, None).readlines()
         try:
             layout = find_layout(lines, self._is_header)
         except InputError as error:
@@ -88,7 +89,8 @@ class Table:
         self._numeric = {
             k for options in self._wanted for name in options for k in _matches(name, self.header)
         }
-        self._rows = self._without_summaries(self._without_units(layout.rows))
+        rows = self._without_units(layout.rows)
+        self._rows = self._without_summaries(rows, mentions_total="total" in text.lower())
         if not self._rows:
             raise InputError(f"{path} has no rows under its header")
         self.lines = [row.line for row in self._rows]
@@ -109,7 +111,7 @@ class Table:
             count += 1
         return rows[count:]
 
-    def _without_summaries(self, rows: list[Row]) -> list[Row]:
+    def _without_summaries(self, rows: list[Row], *, mentions_total: bool) -> list[Row]:
         """Leave out totals, and the other statistics and footnotes that end a table.
 
         A word that labels several rows of numbers is no summary: a method may be called "mean".
@@ -133,7 +135,7 @@ class Table:
             if word is None:
                 break
             left_out[row.line] = word
-        for row in rows:
+        for row in rows if mentions_total else ():
             if "total" in "".join(row.cells).lower() and (word := label(row, _TOTAL)):
                 left_out[row.line] = word
         if left_out:
