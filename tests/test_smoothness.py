@@ -82,3 +82,58 @@ def test_jumps_and_poles():
 def test_round_off_is_not_roughness_but_small_functions_can_be_rough():
     assert tk.check_smoothness(lambda X: (X + 0.3) - X - 0.3, 1).verdict == "supported"
     assert tk.check_smoothness(lambda X: 1e-20 * np.sqrt(X), 1).measured == pytest.approx(0.5)
+
+
+def distance(X, centre, mixing=None):
+    return np.linalg.norm(X - centre if mixing is None else (X - centre) @ mixing, axis=1)
+
+
+def test_a_point_singularity_in_eight_dimensions():
+    check = tk.check_smoothness(lambda X: distance(X, 0.3) ** 0.5, 2, 8)
+    assert (check.verdict, check.measured) == ("contradicted", pytest.approx(0.5, abs=0.05))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dim", [3, 12, 50])
+@pytest.mark.parametrize("kind", ["point", "corner", "subspace", "on a wave", "smooth"])
+def test_singular_sets_of_high_codimension(kind, dim):
+    rng = np.random.default_rng([dim, 1])
+    centre, mixing = rng.random(dim), rng.standard_normal((dim, dim // 2 + 1))
+    f, beta = {
+        "point": (lambda X: distance(X, centre) ** 1.5, 1.5),
+        "corner": (lambda X: distance(X, centre.round()) ** 0.5, 0.5),
+        "subspace": (lambda X: distance(X, centre, mixing), 1),
+        "on a wave": (lambda X: distance(X, centre) ** 0.5 + np.sin(3 * X).sum(axis=1), 0.5),
+        "smooth": (lambda X: (distance(X, centre) ** 2 + 0.01) ** 0.25, None),
+    }[kind]
+    check = tk.check_smoothness(f, 2, dim)
+    assert check.verdict == ("contradicted" if beta else "supported")
+    assert beta is None or check.measured == pytest.approx(beta, abs=0.05)
+
+
+def test_an_unfinished_search_supports_nothing(monkeypatch):
+    monkeypatch.setattr("theorykit.functions.singularities._CLIMBS", 1)
+    check = tk.check_smoothness(lambda X: np.exp(-5 * distance(X, 0.3) ** 2), 2, 8, scales=12)
+    assert check.verdict == "inconclusive"
+    assert "not ruled out" in check.reason
+
+
+@pytest.mark.parametrize("beta", [1, 2, 3.5])
+@pytest.mark.parametrize(
+    ("f", "verdict"),
+    [
+        (lambda X: np.sin(np.float32(X)), "supported"),
+        (lambda X: np.sin(200 * np.float32(X)), "supported"),
+        (lambda X: 1.1 * np.float64(np.exp(3 * np.float32(X))), "supported"),
+        (lambda X: np.float64(np.float32(np.exp(3 * X))), "supported"),
+        (lambda X: np.float32(np.abs(X - 0.3) ** 0.7 + np.sin(3 * X)), "contradicted"),
+        (lambda X: np.float32(1e5 + np.abs(X - 0.3) ** 0.7), "inconclusive"),
+    ],
+)
+def test_single_precision(f, verdict, beta):
+    assert tk.check_smoothness(f, beta).verdict == verdict
+
+
+def test_a_period_hides_no_roughness():
+    check = tk.check_smoothness(lambda X: np.abs(np.sin(8 * np.pi * X)), 2)
+    assert (check.verdict, check.measured) == ("contradicted", pytest.approx(1, abs=0.05))

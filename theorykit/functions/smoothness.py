@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
@@ -20,6 +21,8 @@ from theorykit.evidence.rate import short
 from theorykit.functions.classes import MAX_DIM, Interval, Smoothness, interval, smoothness
 from theorykit.functions.composition import CompositionalFunction
 from theorykit.functions.differences import POINTS, Differences
+
+Flags: TypeAlias = NDArray[np.bool_]
 
 MAX_BETA = 6
 _FITTED = 10  # the finest scales above round-off
@@ -76,7 +79,7 @@ def check_smoothness(
             f"func must be a function, got {func!r}; analyze turns a formula into one"
         )
     claimed = smoothness("beta", beta)
-    beta = arguments.positive("beta", beta, most=MAX_BETA)
+    beta = arguments.positive("beta", float(claimed), most=MAX_BETA)
     band = Band.about(-beta, tolerance, bound, 0, confidence_level)  # the slope against 1/h
     scales, seed = arguments.whole("scales", scales, least=_FEWEST, most=45), arguments.seed(rng)
     box, name, recipe = _box(func, dim, domain), "the function", "func"
@@ -87,19 +90,22 @@ def check_smoothness(
     span = 2.0 ** -np.arange(1, scales + 1)
     sup, rms = np.transpose([differences.at(width) for width in span])
     floor = differences.round_off()
-    above = np.logical_and.accumulate(sup > floor)
-    fitted = above & (np.arange(scales) >= above.sum() - _FITTED)
-    resolved = np.logical_and.accumulate(rms > floor) & (
-        np.arange(scales) < _L2_SCALES[len(box) > 1]
-    )
-    fitted_l2 = resolved & (np.arange(scales) >= resolved.sum() - 5)
-    slope, l2 = (
-        Ladder.gather(1 / span[use], size[use]).slope(band.level)
-        for use, size in ((fitted, sup), (fitted_l2, rms))
-    )
+    above = _longest_run(sup > floor)
+    resolved = _longest_run(rms > floor) & (np.arange(scales) < _L2_SCALES[len(box) > 1])
+    fitted, fitted_l2 = _last(above, _FITTED), _last(resolved, 5)
+    slope = Ladder.gather(1 / span[fitted], sup[fitted]).slope(band.level)
+    l2 = Ladder.gather(1 / span[fitted_l2], rms[fitted_l2]).slope(band.level)
+    too_few = above.sum() < _FEWEST
     if not above.any():
         slope = Slope(-math.inf, -math.inf, -order, "scatter")
-    verdict, reason = _judge(band, slope, -l2.value, order, int(above.sum()))
+    elif not above[-1] and (too_few or band.verdict(slope) != Verdict.SUPPORTED):
+        smooth = _smooth_ending(sup, above, order)
+        if smooth is not None:
+            slope, fitted, too_few = smooth, _last(above, 3), False
+    verdict, reason = _judge(band, slope, -l2.value, order, int(above.sum()), too_few=too_few)
+    doubt = _doubt(differences)
+    if verdict == Verdict.SUPPORTED and doubt:
+        verdict, reason = Verdict.INCONCLUSIVE, f"{reason} {doubt}"
 
     local = np.append(math.nan, -np.diff(np.log2(np.where(above, sup, math.nan))))
     local_l2 = np.append(math.nan, -np.diff(np.log2(np.where(resolved, rms, math.nan))))
@@ -111,9 +117,11 @@ def check_smoothness(
         "beta": beta, "dim": len(box), "bound": band.bound, "tolerance": band.tolerance,
         "scales": scales, "confidence_level": band.level, "rng": seed,
     } | ({} if domain is None else {"domain": box[0].tolist()})  # fmt: skip
+    set_aside = f"Set aside {(~above).sum()} scales that are at round-off ({floor:.1g})."
+    exponent = f"at least {short(claimed)}" if band.bound else short(claimed)
     return Check(
         title=title or f"Smoothness β = {short(claimed)}",
-        claim=f"The Hölder exponent of {name} is {'at least ' * band.bound}{short(claimed)}: its "
+        claim=f"The Hölder exponent of {name} is {exponent}: its "
         f"largest difference of order {order} and step h falls "
         f"{'at least as fast as' if band.bound else 'like'} h^({short(claimed)}).",
         verdict=verdict,
@@ -125,8 +133,7 @@ def check_smoothness(
         interval=(-slope.high, -slope.low),
         confidence_level=band.level,
         table=table,
-        notes=(f"Set aside the {(~above).sum()} finest scales, at round-off ({floor:.1g}).",)
-        * (not above.all()),
+        notes=() if above.all() else (set_aside,),
         setup={
             "Points": f"{POINTS} at each scale, then a search around the roughest; seed {seed}",
             "Test": f"slope of log sup on log h, at the {fitted.sum()} finest scales",
@@ -152,11 +159,51 @@ def _box(func: Any, dim: int | None, domain: Interval | None) -> Floats:
     return np.tile(interval("domain", (0, 1) if domain is None else domain), (dim, 1))
 
 
-def _judge(band: Band, slope: Slope, l2: float, order: int, usable: int) -> tuple[Verdict, str]:
+def _longest_run(flags: Flags) -> Flags:
+    """Keep the longest unbroken run. A period of the function can hide it at the coarse scales."""
+    runs = np.cumsum(~flags)
+    return np.asarray(flags & (runs == np.bincount(runs, flags).argmax()))
+
+
+def _last(flags: Flags, count: int) -> Flags:
+    return np.asarray(flags & (np.cumsum(flags) > flags.sum() - count))
+
+
+def _smooth_ending(sup: Floats, above: Flags, order: int) -> Slope | None:
+    """Return the last local slopes, if the differences reach round-off as a smooth function's do.
+
+    Few digits leave few scales, and the first of them may not yet have the final slope.
+    """
+    used = np.flatnonzero(above)
+    falls = np.diff(np.log2(sup[used[0] : used[-1] + 2] + np.finfo(float).tiny))
+    for last in (falls[-3:-1], falls[-2:]):  # round-off may blunt the very last fall
+        if len(last) and last.max() < 0.75 - order:
+            return Slope(float(last.mean()), float(last.min()), float(last.max()), "scatter")
+    return None
+
+
+def _doubt(differences: Differences) -> str | None:
+    """Say why small differences would be no evidence, if there is a reason."""
+    if differences.drowned:
+        return (
+            "But the function varies by little more than round-off. Remove any large constant "
+            "from it, or compute it more precisely."
+        )
+    if differences.unfinished:
+        return (
+            "But the search was still finding larger differences when it stopped, so a singularity "
+            "is not ruled out. A narrower domain, or fewer variables, would decide it."
+        )
+    return None
+
+
+def _judge(
+    band: Band, slope: Slope, l2: float, order: int, usable: int, *, too_few: bool
+) -> tuple[Verdict, str]:
     if not usable:
-        reason = f"Differences of order {order} vanish, as for a polynomial of lower degree."
+        reason = f"Differences of order {order} vanish to round-off, as for a polynomial."
         return Verdict.SUPPORTED if band.bound else Verdict.CONTRADICTED, reason
-    if usable < _FEWEST:
+    if too_few:
         return Verdict.INCONCLUSIVE, (
             f"Only {usable} scales lie above round-off, and an exponent needs {_FEWEST}. Remove "
             "any large constant from the function, or compute it more precisely."
