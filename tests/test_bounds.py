@@ -233,6 +233,12 @@ def test_a_range_beyond_the_grids_is_inconclusive():
     assert tk.check_dependence(tk.Holder(2), tk.Matern(1.5, 1e4)).verdict == "inconclusive"
 
 
+@pytest.mark.parametrize(("length", "domain"), [(1e6, "expanding"), (1e-8, "fixed")])
+def test_a_users_kernel_is_not_judged_before_its_range_shows(length, domain):
+    check = tk.check_dependence(tk.Holder(2), lambda r: np.exp(-r / length), domain, dim=1)
+    assert check.verdict == "inconclusive"
+
+
 def test_recommendation():
     cls, kernel = tk.Holder(2), tk.Matern(0.5, 1)
     small, large = (bounds.recommend(cls, n, kernel) for n in (10**20, 10**40))

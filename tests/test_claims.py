@@ -84,6 +84,7 @@ def test_the_cost_of_the_density_does_not_depend_on_a_clock():
 @pytest.mark.slow
 def test_the_networks_verdict_says_what_it_is_evidence_about():
     check = tk.verify("network")[0]
+    assert "no evidence about deep networks" in check.reason
     assert "With Adam off" in check.reason
     assert check.findings["slope_with_adam_off"] < -0.4
 

@@ -1,5 +1,6 @@
 import itertools
 
+import joblib
 import numpy as np
 import pytest
 from hypothesis import given
@@ -109,3 +110,12 @@ def test_columns_are_independent_fits(data):
 
 def test_passes_scikit_learns_checks():
     check_estimator(tk.SparseReLU(epochs=5), on_skip=None)
+
+
+def test_training_goes_on_from_a_read_only_memory_map(tmp_path):
+    X = np.random.default_rng(0).random((120, 2))
+    net = tk.SparseReLU(hidden=(8,), epochs=2).fit(X, X[:, 0]).partial_fit(X, X[:, 0])
+    joblib.dump(net, tmp_path / "net")
+    mapped = joblib.load(tmp_path / "net", mmap_mode="r")
+    expected = net.partial_fit(X, X[:, 0]).predict(X)
+    assert np.array_equal(mapped.partial_fit(X, X[:, 0]).predict(X), expected)

@@ -79,6 +79,8 @@ class NormingConstant:
             import matplotlib.pyplot as plt
 
             ax = plt.subplots(layout="constrained")[1]
+        from theorykit.evidence.canvas import without_latex
+
         label = f"maximum {self.lower:.6g}"
         if len(self.box) == 1:
             inside = np.clip(self.nodes[:, 0], *self.box[0])
@@ -93,12 +95,15 @@ class NormingConstant:
             ).draw(ax)
         x, y = np.meshgrid(*(np.linspace(low, high, 101) for low, high in self.box[:2]))
         X = np.column_stack([x.ravel(), y.ravel(), np.tile(self.point[2:], (x.size, 1))])
-        filled = ax.contourf(x, y, self.lebesgue(X).reshape(x.shape), 16, cmap="Blues")
-        ax.figure.colorbar(filled, ax=ax, label="Λ(x)")
-        ax.plot(*self.nodes.T[:2], "ko", ms=5, clip_on=False, label="nodes")
-        ax.plot(*self.point[:2], "*", color=COLOURS["predicted"], ms=12, clip_on=False, label=label)
-        ax.set(xlabel="x1", ylabel="x2")
-        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1.02), ncols=2, frameon=False)
+        with without_latex(ax):
+            filled = ax.contourf(x, y, self.lebesgue(X).reshape(x.shape), 16, cmap="Blues")
+            ax.figure.colorbar(filled, ax=ax, label="Λ(x)")
+            ax.plot(*self.nodes.T[:2], "ko", ms=5, clip_on=False, label="nodes")
+            ax.plot(
+                *self.point[:2], "*", color=COLOURS["predicted"], ms=12, clip_on=False, label=label
+            )
+            ax.set(xlabel="x1", ylabel="x2")
+            ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1.02), ncols=2, frameon=False)
         return ax
 
     def __repr__(self) -> str:
@@ -179,7 +184,7 @@ def parent_norming_constants(points: ArrayLike, parents: ArrayLike, degree: int)
     >>> parent_norming_constants([0, 1, 0.5, 2], [[-1, -1], [0, -1], [0, 1], [0, 2]], 1).round(9)
     array([inf, inf,  1.,  7.])
     """
-    points, parents = arguments.points("points", points), np.asarray(parents)
+    points, parents = arguments.points("points", points), np.ma.filled(parents, -1)
     (n, dim), size = points.shape, space_size(degree, points.shape[1])
     if (
         parents.dtype.kind not in "iu"

@@ -17,6 +17,7 @@ from theorykit.evidence.axis import Axis
 from theorykit.evidence.band import Band
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Basis, Check, Verdict
+from theorykit.evidence.rate import exact
 from theorykit.evidence.screening import Rows
 from theorykit.evidence.slope import assess, slope_check
 
@@ -28,7 +29,7 @@ class ShrinkingStencil:
     """Parents and a child, with the norming constant of the parents on the cube about them all."""
 
     def __init__(self, nodes: ArrayLike, x: ArrayLike, nu: float, degree: int | None) -> None:
-        self.nu: float = arguments.positive("nu", nu, most=MAX_NU)
+        self.nu: float = float(exact("nu", arguments.positive("nu", nu, most=MAX_NU)))
         self.degree = math.ceil(self.nu) - 1 if degree is None else degree
         self.nodes = read_nodes(nodes, self.degree)
         arguments.whole("the number of nodes", len(self.nodes), most=MAX_NODES)

@@ -10,9 +10,11 @@ import pandas as pd
 from theorykit.bounds.rates import risk_rates
 from theorykit.core import arguments
 from theorykit.core.observers import observed
+from theorykit.evidence.asymptote import LocalSlopes
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
+from theorykit.evidence.judgement import MIN_SIZES
 from theorykit.evidence.ladder import Ladder, Slope
 from theorykit.evidence.rate import Rate, signed
 from theorykit.fields.domains import Field, Growth
@@ -28,6 +30,19 @@ def _slopes(spectra: list[Spectrum], level: float = 0.95) -> list[Slope]:
     n = np.array([s.n for s in spectra], dtype=float)
     columns = np.transpose([[s.trace_sq, s.lambda_max] for s in spectra])
     return [Ladder.gather(n, values).slope(level) for values in columns]
+
+
+def _reach(spectra: list[Spectrum], fitted: Slope) -> tuple[float, float]:
+    """Return where the exponent of tr Γ² could end up: its local values may still be moving."""
+    x, y = np.log([[s.n, s.trace_sq] for s in spectra]).T
+    if len(x) < MIN_SIZES:
+        return -math.inf, math.inf
+    local = LocalSlopes.of(x, y)
+    limit = local.asymptote()
+    if limit is not None:
+        return limit.lowest, limit.highest
+    ahead = local.slopes[-1] + 3 * (local.slopes[-1] - local.slopes[0])
+    return min(fitted.low, ahead), max(fitted.high, ahead)
 
 
 def growth_of(field: Field, spectra: list[Spectrum] | None = None) -> Growth:
@@ -87,9 +102,9 @@ def check_dependence(
     rates = risk_rates(cls, *growth)
     best, edge = rates["best"], float(limit.exponent)
 
-    verdict = Verdict.INCONCLUSIVE
-    if squares.high < edge - _MARGIN or squares.low > edge + _MARGIN:
-        verdict = Verdict.SUPPORTED if squares.value < edge else Verdict.CONTRADICTED
+    verdict, (lowest, highest) = Verdict.INCONCLUSIVE, _reach(spectra, squares)
+    if highest < edge - _MARGIN or lowest > edge + _MARGIN:
+        verdict = Verdict.SUPPORTED if highest < edge else Verdict.CONTRADICTED
     reason = (
         f"tr Γ² grows with exponent {signed(squares.value, '.3f')}, against the limit "
         f"{edge:.3f}, and λ_max with exponent {signed(top.value, '.3f')}."

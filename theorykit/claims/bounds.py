@@ -102,6 +102,7 @@ def corrected_lemma(seed: int) -> Iterator[Check]:
         ),
         [{"problem": p, "Γ": p.kind, "n": p.spectrum.n, "functions": p.count, "σ": p.sigma}
          for p in problems],
+        labels=["Γ", "n", "functions", "σ"],
         title="Corrected lemma: 400 random problems",
         claim=f"{claim} Each problem has a random covariance and a finite class; t is the best, "
         "so the other forms are larger still.",
@@ -205,6 +206,7 @@ def proof_steps(seed: int) -> Iterator[Check]:
         quadratic,
         lambda Γ: (Γ**2).sum(),
         design,
+        labels=["n", "side", "ρ"],
         title="a′Γa ≤ tr Γ²·‖a‖ₙ², in the proof of Lemma 1",
         claim="Li et al. (2023), Section 6.2, in the bound on T₂ after (9), replace "
         "a′Γa + nσ²‖a‖ₙ² by (tr Γ² + nσ²)‖a‖ₙ². Here a = 1, on their Design 1.",
@@ -213,6 +215,7 @@ def proof_steps(seed: int) -> Iterator[Check]:
         quadratic,
         lambda Γ: len(Γ) * np.linalg.eigvalsh(Γ)[-1],
         design,
+        labels=["n", "side", "ρ"],
         title="a′Γa ≤ n·λ_max·‖a‖ₙ²",
         claim="The repair: a′Γa ≤ n·λ_max·‖a‖ₙ². Here a = 1, on Li's Design 1.",
     )

@@ -58,6 +58,8 @@ def li_designs(design: int, domain: str) -> list[SpatialDesign]:
 class FixedEffectsSVC(GPSVC):
     """GP-SVC as an estimator of f₀ (Section 4.1), which predicts by its fixed effects alone."""
 
+    predicts_from_sites = False
+
     def predict(self, X: ArrayLike) -> Floats:  # type: ignore[override]
         """Return the fixed effects at ``X``."""
         return self.predict_trend(X)

@@ -22,6 +22,8 @@ def real(name: str, value: Any) -> float:
     """Return ``value`` as a finite float."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise InputTypeError(f"{name} must be a number, got {value!r}")
+    if isinstance(value, np.floating):  # lest the limits overflow its type
+        value = float(value)
     if not -1e308 < cast(float, value) < 1e308:
         raise InputError(f"{name} must be finite, got {value}")
     return float(value)

@@ -83,6 +83,8 @@ class LocalSlopes(NamedTuple):
             return None
         # Where the slopes' own changes die slowly, as under a logarithm, so does this drift.
         drift, (earlier, later) = after - before, np.diff(self.slopes)[-2:]
+        if (after - self.slopes[-1]) * later < 0:  # the larger power is subtracted: it cannot lead
+            return None
         ratio = min(float(later / earlier), 0.98)
         ahead = drift * max(3, 3 * ratio / (1 - ratio))
         low, high = sorted([after - 3 * drift, after + ahead])
@@ -102,6 +104,12 @@ class LocalSlopes(NamedTuple):
             return None
         larger = (total + math.sqrt(total**2 - 4 * product)) / 2
         return float(slopes[-1]) + math.log(larger) / self.step
+
+    @property
+    def gathering_pace(self) -> bool:
+        """Whether they change by more at each step, as when a new term begins to show."""
+        earlier, later = np.abs(np.diff(self.slopes)[-2:])
+        return bool(later > max(earlier, _EXACT))
 
     def approach(self, exponent: float) -> "Approach | None":
         """Say how they close in on ``exponent``, if they do so from one side."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from theorykit.evidence.asymptote import LocalSlopes
+from theorykit.evidence.asymptote import Asymptote, LocalSlopes
 from theorykit.evidence.band import Band
 from theorykit.evidence.check import Verdict
 from theorykit.evidence.ladder import Ladder, Slope, line
@@ -90,6 +90,20 @@ def _by_limit(ladder: Ladder, band: Band) -> Judgement | None:
         return Judgement(slope, Verdict.CONTRADICTED, reason, followed=True)
     if limit is None:
         return None
+
+    first = float(local.slopes[0])
+    agreed = band.excess(first, first) <= band.tolerance
+    if local.gathering_pace and agreed and band.excess(limit.low, limit.high) > 0:
+        if band.excess(last, last) <= _SLACK and abs(last - first) <= 2 * _SLACK:
+            limit = Asymptote.about(last, abs(last - first), abs(last - first))
+        else:
+            reason = (
+                f"The local slopes begin at {band.written(first)}, against the claimed {claimed}, "
+                f"but turn ever faster, to {band.written(last)}. Either the claim fails near the "
+                "limit, or the errors are measured against a reference that is not exact enough."
+            )
+            slope = Slope(last, min(last, limit.low), max(last, limit.high), "extrapolation")
+            return Judgement(slope, Verdict.INCONCLUSIVE, reason, followed=True)
 
     slope = Slope(limit.value, limit.low, limit.high, "extrapolation")
     found = (

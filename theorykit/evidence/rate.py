@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theorykit.core.arguments import Floats, positive, real
+from theorykit.core.arguments import Floats, floats, positive, real
 from theorykit.core.errors import InputError
 
 _ARITHMETIC = 1e-13  # what a few operations on numbers near 1 can lose
@@ -118,7 +118,7 @@ class Rate:
 
     def __call__(self, n: ArrayLike) -> Floats:
         """Evaluate the rate at ``n``."""
-        n, (a, b) = np.asarray(n, dtype=float), map(float, self._order())
+        n, (a, b) = floats("n", n), map(float, self._order())
         return np.asarray(n**a * np.log(n) ** b)
 
     def __mul__(self, other: "Rate | float") -> "Rate":

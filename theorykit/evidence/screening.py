@@ -98,6 +98,8 @@ def screen(rows: Rows, axis: Axis, name: str, floor: float | None) -> Screening:
 
     kept = np.flatnonzero(found.used)
     stall = _stall(ladder[kept]) if floor is None else None
+    if floor is None and stall is None and _falls_to_zero(ladder, kept):
+        stall = _Stall(len(kept) - 1, round_off=True)
     if stall and stall.round_off:
         level = ladder.mean[kept[stall.start :]].max()
         # Errors just above a floor have few good digits, so those go too if they can be spared.
@@ -155,6 +157,13 @@ def _wild_sizes(ladder: Ladder, kept: Ints) -> _Wild | None:
 class _Stall(NamedTuple):
     start: int
     round_off: bool
+
+
+def _falls_to_zero(ladder: Ladder, kept: Ints) -> bool:
+    """Say whether a fall of ten digits ends in exact zeros, so that its last step is round-off."""
+    if len(kept) < 2 or ladder.mean[-1] > 0:
+        return False
+    return bool(np.sort(ladder.mean[kept])[-2] > _DEEP * ladder.mean[kept[-1]])
 
 
 def _stall(ladder: Ladder) -> _Stall | None:

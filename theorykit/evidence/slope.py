@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from theorykit.core import arguments
+from theorykit.core import arguments, labels
 from theorykit.core.arguments import Floats, Ints
 from theorykit.core.errors import InputError
 from theorykit.core.observers import observed
@@ -88,6 +88,8 @@ def check_slope(
     >>> check_slope(h, h + h**2, predicted=2, bound=True)
     <Check contradicted: slope 1.000 (95% interval 1.000 to 1.000), predicted 2.000>
     """
+    errors = labels.in_row_order("errors", errors, "n", n)
+    paths = labels.in_row_order("paths", paths, "n", n)
     sizes, values = arguments.finite("n", n), arguments.finite("errors", errors)
     if sizes.ndim != 1 or sizes.shape != values.shape or not len(sizes):
         raise InputError(
@@ -143,10 +145,10 @@ def check_slope(
 
 def _numbered(paths: ArrayLike, count: int) -> Ints:
     """Number the runs from 0."""
-    labels = np.asarray(arguments.unmasked(paths), dtype=object)
-    if labels.shape != (count,):
-        raise InputError(f"paths must have a label for each of {count} rows, got {labels.shape}")
-    numbers: Ints = pd.factorize(labels)[0]
+    names = np.asarray(arguments.unmasked(paths), dtype=object)
+    if names.shape != (count,):
+        raise InputError(f"paths must have a label for each of {count} rows, got {names.shape}")
+    numbers: Ints = pd.factorize(names)[0]
     if (numbers < 0).any():
         raise InputError(f"paths has no label in {arguments.rows(numbers < 0)}")
     return numbers

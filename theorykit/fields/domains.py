@@ -62,7 +62,9 @@ class Field:
     def growth(self) -> Growth | None:
         """The growth that the kernel's decay implies, if that is known."""
         if self.domain == "fixed":
-            return None if self.kernel.decay is None else Growth(Rate(2), Rate(1))
+            # However short the range, the sites come to crowd within it.
+            correlated = self.kernel.decay is not None or self.kernel(1e-12 * self.scale) != 0
+            return Growth(Rate(2), Rate(1)) if correlated else None
         if (decay := self.kernel.decay) is None or decay > self.dim:
             return None if decay is None else Growth(Rate(1), Rate(0))
         theta = exact("theta", decay) / self.dim  # rows of Γ sum like Σ j^(−θ)

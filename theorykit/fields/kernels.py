@@ -28,7 +28,7 @@ class Kernel(ABC):
 
     def __call__(self, r: ArrayLike) -> Floats:
         """Return the covariance at distances ``r``."""
-        r = np.asarray(r, dtype=float)
+        r = arguments.floats("r", r)
         if not (r >= 0).all():
             raise InputError(f"distances must be zero or positive, got {r[~(r >= 0)].flat[0]}")
         return self._at(r)

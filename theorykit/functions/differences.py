@@ -47,7 +47,7 @@ class Differences:
 
     def _values(self, X: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            raw = np.asarray(self.func(X.copy()))
+            raw = np.asarray(arguments.unmasked(self.func(X.copy())))
         if raw.shape in ((len(X),), (len(X), 1)) and not np.isfinite(raw).all():
             where = X[np.argmin(np.isfinite(raw).ravel())].tolist()
             raise InputError(f"func is not finite at {where}, so no Hölder class holds it")

@@ -2,7 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -13,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError, InputTypeError
+from theorykit.core.labels import Columns
 from theorykit.core.threads import serial_blas
 from theorykit.fields.matern import Matern
 from theorykit.gp import scoring
@@ -54,7 +54,8 @@ class GaussianProcess(KernelEstimator, ABC):
         Whether to learn ν too, and a length scale for each axis. Both need ``tune=True``. A
         kernel with several length scales implies the second.
     site_columns
-        The columns of X that are sites; by default all. The others enter the mean linearly.
+        The columns of X that are sites, by position or name; by default all. The others enter
+        the mean linearly.
     beta
         The truth's smoothness. Only for ``tune="theory"``.
     tol
@@ -81,7 +82,7 @@ class GaussianProcess(KernelEstimator, ABC):
         *,
         estimate_nu: bool = False,
         per_axis: bool = False,
-        site_columns: Sequence[int] | None = None,
+        site_columns: Columns | None = None,
         beta: float | None = None,
         tol: float | None = None,
     ) -> None:

@@ -1,12 +1,12 @@
 """The nearest-neighbour Gaussian process."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from sklearn.utils import check_random_state
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.labels import Columns
 from theorykit.fields.matern import Matern
 from theorykit.gp.base import GaussianProcess
 from theorykit.gp.likelihood import Model, Shape
@@ -65,7 +65,7 @@ class NNGP(GaussianProcess):
         order: str = "maximin", latent: bool | None = None, *, n_predict: int | None = None,
         surround: bool = False,
         estimate_nu: bool = False, per_axis: bool = False,
-        site_columns: Sequence[int] | None = None, beta: float | None = None,
+        site_columns: Columns | None = None, beta: float | None = None,
         tol: float | None = None, random_state: Any = 0,
     ) -> None:  # fmt: skip
         super().__init__(

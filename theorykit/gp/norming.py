@@ -1,10 +1,10 @@
 """The Vecchia process on the layered norming DAG."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 from theorykit.core.arguments import Floats
+from theorykit.core.labels import Columns
 from theorykit.evidence.rate import exact
 from theorykit.fields.matern import Matern
 from theorykit.gp.base import GaussianProcess
@@ -45,7 +45,7 @@ class NormingGP(GaussianProcess):
         self, kernel: Matern | None = None, noise_variance: float | None = None,
         mean: str = "constant", tune: bool | str = True, *, n_parents: int | None = None,
         estimate_nu: bool = False, per_axis: bool = False,
-        site_columns: Sequence[int] | None = None, beta: float | None = None,
+        site_columns: Columns | None = None, beta: float | None = None,
         tol: float | None = None,
     ) -> None:  # fmt: skip
         super().__init__(

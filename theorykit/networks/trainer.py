@@ -1,6 +1,7 @@
 """Train a ReLU network with Adam and an ℓ₁ penalty."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,6 +33,14 @@ class Trainer:
         self._ends = np.cumsum((padded[:-1] + 1) * padded[1:])
         self.theta, self.rates, self.l1 = map(self._pack, (layers, rates, l1))
         self.moments, self.taken = aligned_zeros(2 * len(self.theta), np.float32), 0
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Own the arrays that training writes to: joblib loads them as read-only memory maps."""
+        vars(self).update(state)
+        for name in ("theta", "l1", "moments"):
+            own = aligned_zeros(len(state[name]), np.float32)
+            own[:] = state[name]
+            setattr(self, name, own)
 
     def _slots(self, flat: Singles) -> list[tuple[Singles, tuple[list[int], slice]]]:
         w = self.widths

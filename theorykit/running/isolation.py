@@ -13,7 +13,7 @@ import numpy as np
 
 from theorykit.core.errors import InputError
 from theorykit.core.threads import Shared
-from theorykit.running.fingerprint import Survey, global_generators
+from theorykit.running.fingerprint import Survey, fingerprint, global_generators
 from theorykit.running.results import Key, Result
 
 _FOR_DEVELOPERS = DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning
@@ -48,6 +48,14 @@ class Code:
         """Return a context in which every generator that it can reach starts from ``seed``."""
         return nullcontext() if self.trusted else _seeded(self.generators, seed)
 
+    def draws_in(self, work: Callable[[], Any]) -> bool:
+        """Say whether ``work`` moves a generator on, other than from a seed that it sets itself."""
+        states = []
+        for _ in range(2):
+            work()
+            states.append(fingerprint(list(map(_state, [*global_generators(), *self.generators]))))
+        return states[0] != states[1]
+
     def attempt(self, work: Callable[[], list[Result]], keys: list[Key], seed: int) -> list[Result]:
         """Return the results of ``work``, timed and with its warnings; or its failure."""
         started = time.perf_counter()
@@ -64,7 +72,7 @@ def _one_line(kind: type, message: Any) -> str:
     return " ".join(f"{kind.__name__}: {message}".split())[:300]
 
 
-def state_of(generator: Any) -> Any:
+def _state(generator: Any) -> Any:
     """Return a copy of any generator's state."""
     if isinstance(generator, np.random.RandomState):
         return generator.get_state(legacy=False)
@@ -93,7 +101,7 @@ def _reseed(generator: Any, seed: int) -> None:
 @contextmanager
 def restoring(generators: Any) -> Iterator[None]:
     """Leave the generators as they were found."""
-    states = list(map(state_of, generators))
+    states = list(map(_state, generators))
     try:
         yield
     finally:
@@ -106,30 +114,32 @@ class _GlobalGenerators:
 
     def __init__(self) -> None:
         self.kept = Shared(lambda: restoring(global_generators()))
-        self._lock, self._running, self._overlapped = threading.Lock(), 0, False
+        self._lock, self._threads, self._overlapped = threading.Lock(), list[int](), False
 
     def _drawn_from(self) -> bool:
         """Say whether NumPy's was used since it was seeded, which left it at its table's end."""
-        return bool(state_of(global_generators()[0])["state"].get("pos", 624) != 624)
+        return bool(_state(global_generators()[0])["state"].get("pos", 624) != 624)
 
     @contextmanager
     def seeded(self, seeds: list[int]) -> Iterator[None]:
-        with self.kept.held():
+        thread = threading.get_ident()
+        nested = thread in self._threads  # a check within a replicate
+        with self.kept.held(), restoring(global_generators() if nested else ()):
             with self._lock:
-                self._overlapped = self._running > 0
+                self._overlapped = any(other != thread for other in self._threads)
                 clash = self._overlapped and self._drawn_from()
-                self._running += 1
+                self._threads.append(thread)
                 for generator, seed in zip(global_generators(), seeds, strict=True):
                     _reseed(generator, seed)
             try:
                 yield
             finally:
                 with self._lock:
-                    self._running -= 1
+                    self._threads.remove(thread)
                     clash = clash or (self._overlapped and self._drawn_from())
         if clash:
             raise InputError(
-                "the estimator draws from NumPy's global generator, which threads share, so its "
+                "this code draws from NumPy's global generator, which threads share, so its "
                 "numbers would depend on their timing; give it a generator or a random_state of "
                 "its own, or use an executor with one thread a process"
             )

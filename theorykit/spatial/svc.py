@@ -1,7 +1,6 @@
 """Spatially varying coefficients, with a Matérn field for each."""
 
 import math
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.estimator import Estimator
+from theorykit.core.labels import Columns
 from theorykit.core.threads import serial_blas
 from theorykit.fields.matern import MAX_NU, Matern
 from theorykit.gp import scoring
@@ -59,7 +59,7 @@ class GPSVC(Estimator):
     """
 
     def __init__(
-        self, site_columns: Sequence[int] = (0, 1), nu: float = 1.5, *, metric: str = "euclidean",
+        self, site_columns: Columns = (0, 1), nu: float = 1.5, *, metric: str = "euclidean",
         intercept: bool = True, n_neighbors: int = 30, tol: float = 0.05,
     ) -> None:  # fmt: skip
         self.site_columns = site_columns

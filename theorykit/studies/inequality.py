@@ -1,7 +1,8 @@
 """Check an inequality with explicit constants, over given cases or by a search for the worst."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,18 +13,13 @@ from theorykit.core.observers import observed
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
-from theorykit.studies.trials import (
-    MAX_CASES,
-    Sides,
-    Trial,
-    list_cases,
-    search_ends,
-    search_worst,
-    shown,
-)
+from theorykit.evidence.mean import Sampling
+from theorykit.running.isolation import Code
+from theorykit.studies.cases import Case, Search, shown
+from theorykit.studies.round_off import Gap, examine
+from theorykit.studies.sides import PRECISION, Sides, Simulator, Trial
 
-_ROUND_OFF = 1e-9
-_COLUMNS = ("value", "se", "bound", "ratio")
+_COLUMNS = ("value", "se", "draws", "bound", "ratio")
 
 
 @observed
@@ -33,6 +29,7 @@ def check_bound(
     cases: Iterable[Mapping[str, Any]] | Mapping[str, Sequence[Any]] | None = None,
     *,
     search: Mapping[str, tuple[float, float] | range] | None = None,
+    labels: Sequence[str] = (),
     budget: int = 400,
     replicates: int = 200,
     confidence_level: float = 0.95,
@@ -46,7 +43,7 @@ def check_bound(
     ----------
     value
         The left side, such as a risk. If it has a parameter ``rng`` it is simulated: it gets a
-        generator and returns one draw or an array of independent ones, whose mean is the value.
+        generator and returns one draw or an array of them, whose mean is the value.
     bound
         The right side: a number, or a `Bound` with explicit constants. Each function gets those
         entries of the case that it has parameters for.
@@ -55,10 +52,13 @@ def check_bound(
     search
         Ranges (low, high) of further parameters, in which to look for the worst case. A ``range``
         gives integers. A wide positive one is searched on a log scale.
+    labels
+        Entries of the cases that only describe them. Any other must be a side's parameter.
     budget
-        The number of cases that a search tries.
+        The number of cases that a search tries, or more if that leaves under four for each listed
+        one. Ranges of integers that fit in it are tried whole.
     replicates
-        The least number of draws for a simulated case.
+        The least number of draws for a simulated case. Rare events and heavy tails get more.
     confidence_level
         Of the verdict, over all the simulated cases together.
     claim, title
@@ -74,74 +74,196 @@ def check_bound(
     """
     level, seed = arguments.confidence(confidence_level), arguments.seed(rng)
     replicates = arguments.whole("replicates", replicates, least=2, most=10**7)
-    budget = arguments.whole("budget", budget, least=4, most=MAX_CASES)
-    sides, listed = Sides(value, bound, replicates, seed), list_cases(cases, search)
-    if search:
-        trials = search_worst(sides, listed, search, budget, np.random.default_rng(seed))
-    else:
-        trials = [trial for case in listed if (trial := sides(case))]
-    if not trials:
-        raise InputError(f"no case meets the bound's hypotheses: {'; '.join(sides.skipped)}")
-    trials.sort(key=lambda trial: -trial.ratio)
-
-    # The errors of all the simulated cases are covered at once, so picking the worst is fair.
-    joint = 1 - (1 - level) / 2 / max(sum(bool(trial.se) for trial in trials), 1)
-    margins = np.array([trial.margin(joint) for trial in trials])
-    gaps = np.array([t.value - t.bound - _ROUND_OFF * abs(t.value) for t in trials])
-    violated, doubtful = gaps > margins, gaps > -margins
-    worst, margin = trials[violated.argmax()], margins[violated.argmax()]
-    count, found = f"{len(trials)} case{'s' * (len(trials) > 1)}", _describe(worst, margin)
-    if violated.any():
-        verdict = Verdict.CONTRADICTED
-        reason = f"It is violated in {violated.sum()} of {count}. The worst is {found}."
-    elif doubtful.any():
-        verdict = Verdict.INCONCLUSIVE
-        reason = (
-            f"In {doubtful.sum()} of {count} the two sides are within Monte Carlo error; more "
-            f"replicates would decide it, unless they are equal. The closest is {found}."
+    sides, plan = Sides(value, bound), Search.of(cases, search, budget)
+    labels = arguments.listed("labels", labels)
+    sides.check_names(plan.names, labels)
+    code, simulator = Code.of(value, bound, vouched=False), None
+    with code.seeded(seed):
+        trials = [] if sides.takes_rng else _run(plan, sides, sides.exact, seed)
+        if sides.takes_rng or _is_random(sides, trials, code):
+            simulator = Simulator(sides, replicates, plan.count, level, seed)
+            trials = _run(plan, sides, simulator, seed)
+            _refuse_random_bound(sides, trials[0])
+        notes = [f"Left out {k} cases that fail {why}." for why, k in sides.skipped.items()]
+        simulated = any(trial.mean.draws for trial in trials)
+        found = _Findings.of_draws(trials) if simulator else _Findings.of_values(trials, sides)
+    if simulator and not sides.takes_rng:
+        notes.append("The value is random though it takes no rng, so its draws were averaged.")
+    if simulator and simulator.batched:
+        notes.append(
+            f"In {_count(simulator.batched)} the draws of one call seemed dependent, so each "
+            "call's mean counts as one draw."
         )
-    else:
-        verdict = Verdict.SUPPORTED
-        many = f"None of {count} violates it. The closest is {found}."
-        reason = many if len(trials) > 1 else f"It holds: {found}."
+    if found.forgiven:
+        notes.append(f"In {_count(found.forgiven)} the value exceeds the bound by round-off alone.")
 
+    verdict, worst, reason = found.conclusion(trials)
     table = pd.DataFrame(map(_row, trials))
-    spread = margin / abs(worst.bound) if worst.bound else 0.0
-    ranges = search_ends(search or {})
-    searched = (f"{name} searched from {a:g} to {b:g}" for name, (a, b) in ranges.items())
-    how = f"simulated, with at least {replicates} draws a case" if sides.simulated else "exact"
-    settings = {"budget": budget, "replicates": replicates, "confidence_level": level, "rng": seed}
-    code = ["value", "bound", "None" if cases is None else "cases"]
+    searched = [f"{name} searched from {a:g} to {b:g}" for name, (a, b) in plan.ends.items()]
+    how = f"simulated, with at least {replicates} draws a case" if simulated else "exact"
+    settings = {
+        "budget": plan.budget,
+        "replicates": replicates,
+        "confidence_level": level,
+        "rng": seed,
+    }
+    options = {"search": search, "labels": labels or None, **settings}
+    broken = set(map(id, found.violated))
     return Check(
         title=title,
         claim=claim,
         verdict=verdict,
-        basis=Basis.SIMULATION if sides.simulated else Basis.COMPUTATION,
+        basis=Basis.SIMULATION if simulated else Basis.COMPUTATION,
         reason=reason,
         quantity="worst ratio",
         predicted=1,
         measured=worst.ratio,
-        interval=(worst.ratio - spread, worst.ratio + spread),
+        interval=(worst.ratio_at(worst.mean.low), worst.ratio_at(worst.mean.high)),
         confidence_level=level,
-        table=table if sides.simulated else table.drop(columns="se"),
-        notes=tuple(f"Left out {k} cases that fail {why}." for why, k in sides.skipped.items()),
-        setup={"Cases": "; ".join([count, *searched]), "Left side": how},
-        settings=settings | {"search": {name: list(ends) for name, ends in ranges.items()}},
-        reproduce=call("check_bound", code, {"search": search} | settings),
-        panels=_panels(table, violated),
+        table=table if simulated else table.drop(columns=["se", "draws"]),
+        notes=tuple(notes),
+        setup={"Cases": "; ".join([_count(len(trials)), *searched]), "Left side": how},
+        settings=settings | {"search": {name: list(ends) for name, ends in plan.ends.items()}},
+        reproduce=call(
+            "check_bound", ["value", "bound", "None" if cases is None else "cases"], options
+        ),
+        panels=_panels(table, np.array([id(trial) in broken for trial in trials])),
     )
 
 
-def _describe(trial: Trial, margin: float) -> str:
-    text = f"{trial.value:.3g}" + f" ± {margin:.2g}" * bool(margin)
+def _run(
+    plan: Search, sides: Sides, evaluate: Callable[[Case], Trial | None], seed: int
+) -> list[Trial]:
+    """Return the trials of all the cases that meet the bound's hypotheses, the worst first."""
+    trials = []
+
+    def ratio(case: Case) -> float:
+        trial = evaluate(case)
+        if trial is None:
+            return -math.inf
+        trials.append(trial)
+        return trial.ratio
+
+    sides.skipped.clear()
+    plan.run(ratio, np.random.default_rng(seed))
+    if not trials:
+        raise InputError(f"no case meets the bound's hypotheses: {'; '.join(sides.skipped)}")
+    return sorted(trials, key=lambda trial: -trial.ratio)
+
+
+def _is_random(sides: Sides, trials: list[Trial], code: Code) -> bool:
+    """Say whether a value without ``rng`` is random, by computing the worst case again."""
+    worst, values = trials[0], {trial.mean.value for trial in trials}
+    _refuse_random_bound(sides, worst)
+    again = sides.value(worst.case)
+    # Whole numbers often repeat by chance, and zeros and ones nearly always.
+    if all(value.is_integer() for value in values) and code.draws_in(again):
+        return True
+    for _ in range(20 if values <= {0, 1} else 1):
+        if not math.isclose(np.ravel(again())[0], worst.mean.value, rel_tol=PRECISION):
+            return True
+    return False
+
+
+def _refuse_random_bound(sides: Sides, trial: Trial) -> None:
+    again = sides.bound(trial.case)
+    if again is None or not math.isclose(np.ravel(again)[0], trial.bound, rel_tol=PRECISION):
+        raise InputError(
+            f"bound gave {trial.bound} and then {again} for {shown(trial.case)}, but must be "
+            "exact; move what is random into value"
+        )
+
+
+class _Findings(NamedTuple):
+    """The trials that violate the bound, those in doubt, and how many exceed it by round-off."""
+
+    violated: list[Trial]
+    doubtful: list[Trial]
+    forgiven: int = 0
+
+    @classmethod
+    def of_draws(cls, trials: list[Trial]) -> "_Findings":
+        violated = [trial for trial in trials if trial.violated]
+        return cls(violated, [trial for trial in trials if not (trial.violated or trial.holds)])
+
+    @classmethod
+    def of_values(cls, trials: list[Trial], sides: Sides) -> "_Findings":
+        """Measure the numerical noise at each violation, until one proves to be real."""
+        sizes = (abs(side) for trial in trials for side in (trial.mean.value, trial.bound))
+        scale, doubtful = max(size for size in sizes if size < math.inf), list[Trial]()
+        suspects = [trial for trial in trials if trial.violated]
+        for k, trial in enumerate(suspects):
+            gap = examine(sides, trial, scale)
+            if gap == Gap.REAL:
+                return cls(suspects[k:], doubtful)
+            if gap == Gap.SWAMPED:
+                doubtful.append(trial)
+        # Noise can hide a violation too, when every digit of the value has cancelled.
+        vanished = not suspects and trials[0].mean.value == 0
+        if vanished and examine(sides, trials[0], scale) == Gap.SWAMPED:
+            doubtful.append(trials[0])
+        above = sum(trial.mean.value > trial.bound for trial in trials)
+        return cls([], doubtful, forgiven=0 if doubtful else above)
+
+    def conclusion(self, trials: list[Trial]) -> tuple[Verdict, Trial, str]:
+        """Return the verdict, the trial that decides it, and the reason."""
+        total = _count(len(trials))
+        if self.violated:
+            worst = self.violated[0]
+            reason = f"It is violated in {len(self.violated)} of {total}. The worst is "
+            return Verdict.CONTRADICTED, worst, f"{reason}{_describe(worst)}."
+        if self.doubtful:
+            worst = self.doubtful[0]
+            reason = f"In {len(self.doubtful)} of {total} it is in doubt. The closest is "
+            return Verdict.INCONCLUSIVE, worst, f"{reason}{_describe(worst)}. {_doubt(worst)}"
+        worst = next((trial for trial in trials if trial.holds), trials[0])
+        reason = "It holds:"
+        if len(trials) > 1:
+            reason = f"None of {total} violates it. The closest is"
+        return Verdict.SUPPORTED, worst, f"{reason} {_describe(worst)}."
+
+
+def _count(cases: int) -> str:
+    return "1 case" if cases == 1 else f"{cases} cases"
+
+
+def _doubt(trial: Trial) -> str:
+    """Say why a trial is in doubt, and what would decide it."""
+    mean = trial.mean
+    if not mean.draws:
+        return (
+            "The sides jump by as much between neighbouring inputs, as round-off makes them; "
+            "compute them in a stabler form, such as log1p or expm1, or keep away from there."
+        )
+    if mean.sampling == Sampling.HEAVY:
+        return (
+            f"The tail of its {mean.draws:,} draws is too heavy for a t interval, and may have no "
+            "mean; check a probability or a truncated mean instead."
+        )
+    room = abs(trial.bound - mean.value)
+    if mean.sampling != Sampling.REGULAR and room:
+        needed = 2 * mean.draws * (mean.high - mean.low) / room
+        return (
+            f"Its {mean.draws:,} draws hold too few events; about {needed:.1g} would decide it, as "
+            "would importance sampling."
+        )
+    return "More replicates would decide it, unless the two sides are equal."
+
+
+def _describe(trial: Trial) -> str:
+    mean, text = trial.mean, f"{trial.mean.value:.3g}"
+    if mean.draws:
+        text += f" ({mean.low:.3g} to {mean.high:.3g})".replace("inf", "∞")
+    text += f" against a bound of {trial.bound:.3g}"
     entries = list(shown(trial.case).items())[:4]
-    where = ", ".join(f"{k} = {v:{'.4g' * isinstance(v, float)}}" for k, v in entries)
-    return f"{text} against a bound of {trial.bound:.3g}" + f", at {where}" * bool(where)
+    where = [f"{k} = {v:.4g}" if isinstance(v, float) else f"{k} = {v}" for k, v in entries]
+    return f"{text}, at {', '.join(where)}" if where else text
 
 
 def _row(trial: Trial) -> dict[str, Any]:
     case = {f"case_{k}" if k in _COLUMNS else k: v for k, v in shown(trial.case).items()}
-    return case | {name: getattr(trial, name) for name in _COLUMNS}
+    values = trial.mean.value, trial.mean.se, trial.mean.draws, trial.bound, trial.ratio
+    return case | dict(zip(_COLUMNS, values, strict=True))
 
 
 def _panels(table: pd.DataFrame, violated: np.ndarray) -> tuple[Panel, ...]:

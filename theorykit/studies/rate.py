@@ -102,7 +102,8 @@ def check_rate(
         As in `check_slope`.
     bound
         Whether the claim is only "at least this fast". By default that is so for a rate that is
-        only a guarantee: with a field, or from the class of a truth that is not a hard member.
+        only a guarantee: with a field, from the class of a truth that is not a hard member, or
+        from a class whose rate is not minimax.
     risk
         Mean squared error at the ``"design"`` points, as in both papers, or at ``"new"`` ones.
     posterior

@@ -21,21 +21,21 @@ def claim(estimator: str, truths: Truths, band: Band, dependent: FieldNoise | No
         rate = dependent.guarantee(cls)
         gives = f"guarantees {rate}" if rate < 1 else "guarantees no fall at all"
         return (
-            f"{text} Under this field the corrected Theorem 2 of Li et al. (2023) {gives}, for a "
-            "network of the right size. On trial is this estimator's matching that power of n, "
-            "not the theorem."
+            f"{text} Under this field theorykit's correction of Theorem 2 in Li et al. (2023) "
+            f"{gives}, for a network of the right size. On trial is this estimator's matching that "
+            "power of n, not the theorem."
         )
-    source = (
-        f"minimax rate n^(−2β*/(2β*+r*)) with β* = {short(cls.beta_star)} and r* = {cls.r_star} "
-        "(Li et al. 2023; Szabó 2025)"
-    )
+    kind = "minimax rate" if cls.is_minimax else "upper rate"
+    origin = "Stone 1982" if len(cls.beta) == 1 else "Schmidt-Hieber 2020"
+    source = f"{kind} n^(−2β*/(2β*+r*)) with β* = {short(cls.beta_star)} and r* = {cls.r_star} ({origin})"
     if band.rate.exponent != cls.rate.exponent:
         return f"{text} By contrast, the {source} is {cls.rate}."
     if not truths.hard:
         source += " of a class that contains it: a guarantee, not a forecast"
     if cls.beta_star == math.inf and not truths.hard:
         source += ". For so smooth a class only exponents short of −1 are guaranteed"
-    return f"{text} That is the {source}. On trial is this estimator's attaining it, not a theorem."
+    on_trial = "On trial is this estimator's attaining it, not a theorem."
+    return " ".join(filter(None, [text, f"That is the {source}.", cls.caveat, on_trial]))
 
 
 def admitted(band: Band, r_star: int) -> tuple[float, float]:

@@ -30,7 +30,10 @@ Block: TypeAlias = list[Affine]
 def layer(weights: Any, biases: Any = 0.0) -> Affine:
     """Build a layer from any matrix, with one row an output."""
     matrix = sparse.csr_array(
-        weights if sparse.issparse(weights) else np.atleast_2d(weights), dtype=float
+        weights
+        if sparse.issparse(weights)
+        else np.atleast_2d(arguments.finite("weights", weights)),
+        dtype=float,
     )
     matrix.eliminate_zeros()
     return Affine(matrix, np.zeros(matrix.shape[0]) + biases)

@@ -1,7 +1,7 @@
 """Distributed Gaussian processes: exact experts on parts of the data."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Ints
+from theorykit.core.labels import Columns
 from theorykit.core.threads import thread_map
 from theorykit.fields.matern import Matern
 from theorykit.fields.sites import distinct_rows
@@ -151,7 +152,7 @@ class ProductOfExperts(_Experts):
     def __init__(
         self, kernel: Matern | None = None, noise_variance: float | None = None,
         mean: str = "constant", tune: bool | str = True, n_experts: int | None = None, *,
-        rescale: bool = True, site_columns: Sequence[int] | None = None,
+        rescale: bool = True, site_columns: Columns | None = None,
         beta: float | None = None, tol: float | None = None, random_state: Any = 0,
     ) -> None:  # fmt: skip
         super().__init__(
@@ -185,7 +186,7 @@ class MixtureOfExperts(_Experts):
     def __init__(
         self, kernel: Matern | None = None, noise_variance: float | None = None,
         mean: str = "constant", tune: bool | str = True, n_experts: int | None = None, *,
-        site_columns: Sequence[int] | None = None, beta: float | None = None,
+        site_columns: Columns | None = None, beta: float | None = None,
         tol: float | None = None,
     ) -> None:  # fmt: skip
         super().__init__(

@@ -4,7 +4,7 @@ After the products K·S the posterior is exactly that given S′y. Its variance 
 whatever the iterations have not yet learned.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError
+from theorykit.core.labels import Columns
 from theorykit.core.memory import aligned_zeros
 from theorykit.core.threads import thread_map
 from theorykit.fields.matern import Matern
@@ -188,7 +189,7 @@ class IterativeGP(GaussianProcess):
         self, kernel: Matern | None = None, noise_variance: float | None = None,
         mean: str = "constant", tune: bool | str = True, n_iter: int | None = None, *,
         method: str = "cg", rtol: float = 1e-3, estimate_nu: bool = False, per_axis: bool = False,
-        site_columns: Sequence[int] | None = None, beta: float | None = None,
+        site_columns: Columns | None = None, beta: float | None = None,
         tol: float | None = None,
     ) -> None:  # fmt: skip
         super().__init__(

@@ -1,7 +1,7 @@
 """Titsias's variational approximation, with inducing points or spectral features."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.labels import Columns
 from theorykit.core.threads import thread_map
 from theorykit.fields.matern import Matern
 from theorykit.fields.sites import distinct_rows
@@ -139,7 +140,7 @@ class VariationalGP(GaussianProcess):
     def __init__(
         self, kernel: Matern | None = None, noise_variance: float | None = None,
         mean: str = "constant", tune: bool | str = True, n_features: int | None = None, *,
-        features: str = "points", site_columns: Sequence[int] | None = None,
+        features: str = "points", site_columns: Columns | None = None,
         beta: float | None = None, tol: float | None = None,
     ) -> None:  # fmt: skip
         super().__init__(

@@ -65,16 +65,19 @@ class Graph:
         """Draw a node's parents, among the nodes before, beside and after it, in two axes."""
         import matplotlib.pyplot as plt
 
+        from theorykit.evidence.canvas import without_latex
+
         child = arguments.whole("child", child, least=0, most=len(self.points) - 1)
         ax = plt.subplots(layout="constrained")[1] if ax is None else ax
         P = np.column_stack([self.points, np.zeros(len(self.points))])[:, :2]
         earlier, same, later = np.split(P, self._peers(child))
-        ax.plot(*later.T, "x", color=COLOURS["muted"], ms=3, mew=0.6)
-        ax.plot(*earlier.T, "o", color=COLOURS["measured"], ms=4)
-        ax.plot(*same.T, "o", color=COLOURS["predicted"], ms=4)
-        for parent in self.parents[child][self.parents[child] >= 0]:
-            ax.annotate("", tuple(P[child]), tuple(P[parent]), arrowprops={"arrowstyle": "-|>"})
-        ax.set_aspect("equal" if self.points.shape[1] > 1 else "auto")
+        with without_latex(ax):
+            ax.plot(*later.T, "x", color=COLOURS["muted"], ms=3, mew=0.6)
+            ax.plot(*earlier.T, "o", color=COLOURS["measured"], ms=4)
+            ax.plot(*same.T, "o", color=COLOURS["predicted"], ms=4)
+            for parent in self.parents[child][self.parents[child] >= 0]:
+                ax.annotate("", tuple(P[child]), tuple(P[parent]), arrowprops={"arrowstyle": "-|>"})
+            ax.set_aspect("equal" if self.points.shape[1] > 1 else "auto")
         return ax
 
 

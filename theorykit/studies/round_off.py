@@ -1,0 +1,126 @@
+"""Tell a real gap between the two sides of an inequality from their numerical noise.
+
+Round-off makes a computed function jump between neighbouring inputs. So look at windows about a
+case, and zoom in wherever the gap is not straight. A smooth function straightens out. Noise ends
+in a jump, whose size is the noise.
+"""
+
+import numbers
+import warnings
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from theorykit.studies.sides import PRECISION, Sides, Trial
+
+_ORDINARY = 1e-3, 1e6  # inputs beyond these can lose every digit, in steps as wide as themselves
+_FINE, _WIDE = (1e-12, 1e-9, 1e-7), (1e-5, 1e-3, 0.03, 0.6)  # relative half-widths of windows
+_CUTS = 0, 0.17, 0.41, 0.59, 0.83, 1  # irregular, lest they keep step with a sawtooth
+_ADJACENT = 1e-14  # a relative width in which nothing smooth can change
+_MOST_ZOOMS = 60  # in one window
+
+
+class Gap(Enum):
+    """What the gap between the two sides is."""
+
+    REAL = auto()
+    NEGLIGIBLE = auto()  # noise, and far smaller than the sides are elsewhere
+    SWAMPED = auto()  # noise, and so large that it could hide anything
+
+
+class _Jump(NamedTuple):
+    place: float
+    size: float
+
+
+def examine(sides: Sides, trial: Trial, scale: float) -> Gap:
+    """Measure the noise about an exact trial. ``scale`` is the largest side in any case."""
+    gap = abs(trial.mean.value - trial.bound)
+    if not trial.precision or not 0 < gap < np.inf:  # whole numbers and fractions are exact
+        return Gap.REAL
+    negligible = max(1e-12 * scale, min(1e-14, 1e-3 * scale))
+    if trial.precision > PRECISION:  # single precision
+        negligible = max(negligible, trial.precision * scale)
+    for name, x in trial.case.items():
+        if not _has_neighbours(x):
+            continue
+        extreme = not _ORDINARY[0] <= abs(x) <= _ORDINARY[1]
+        for window in _windows(float(x), wide=extreme or gap <= 4 * negligible, extreme=extreme):
+            jump = _find_jump(sides, trial, name, window)
+            if jump is None:
+                continue
+            if jump.size <= negligible:
+                return Gap.NEGLIGIBLE
+            # A large jump may be meant, as floor's are: at the case itself, or well away from it.
+            distance = abs(jump.place / x - 1)
+            if distance > 10 * _ADJACENT and (extreme or distance <= _FINE[-1]):
+                return Gap.SWAMPED
+    return Gap.REAL
+
+
+def _has_neighbours(x: Any) -> bool:
+    """Say whether an entry is a float, or a whole number so large that it acts as one."""
+    if isinstance(x, numbers.Integral):
+        return _ORDINARY[1] < abs(int(x)) < 1e300
+    return isinstance(x, float | np.floating) and bool(np.isfinite(x) and x != 0)
+
+
+def _windows(x: float, *, wide: bool, extreme: bool) -> Iterator[tuple[float, float]]:
+    """Yield ever wider windows about ``x``; from an extreme one, a row of them towards 1."""
+    for half in _FINE + _WIDE if wide else _FINE:
+        yield x * (1 - half), x * (1 + half)
+    for _ in range(30 if extreme else 0):
+        x *= 4 if abs(x) < 1 else 1 / 4
+        if _ORDINARY[0] <= abs(x) <= _ORDINARY[1]:
+            return
+        yield x * (1 - _WIDE[-1]), x * (1 + _WIDE[-1])
+
+
+def _find_jump(sides: Sides, trial: Trial, name: str, window: tuple[float, float]) -> _Jump | None:
+    """Look for a jump of at least a quarter of the trial's gap."""
+    kind, least = type(trial.case[name]), abs(trial.mean.value - trial.bound) / 4
+
+    @cache
+    def at(x: Any) -> Trial | None:
+        try:  # the user did not ask for this case, and it may be out of the sides' domain
+            with warnings.catch_warnings(action="ignore"):
+                return sides.exact({**trial.case, name: x})
+        except Exception:
+            return None
+
+    waiting = [window]
+    for _ in range(_MOST_ZOOMS):
+        if not waiting:
+            break
+        low, high = waiting.pop()
+        points = sorted({kind(low + cut * (high - low)) for cut in _CUTS})
+        if len(points) < 4 or abs(high - low) <= _ADJACENT * abs(low):
+            ends = at(points[0]), at(points[-1])
+            if (low, high) != window and ends[0] and ends[1]:
+                size = abs(_gap(ends[1]) - _gap(ends[0]))
+                if size >= max(least, _last_digits(ends[0])):
+                    return _Jump(float(low), size)
+            continue
+        known = [(x, there) for x in points if (there := at(x)) and np.isfinite(there.bound)]
+        if len(known) < 4:
+            continue
+        steps = np.diff([float(x) for x, _ in known])
+        rises = np.diff([_gap(there) for _, there in known])
+        with np.errstate(all="ignore"):
+            departures = np.abs(rises - np.median(rises / steps) * steps)
+        if departures.max() >= max(least, *(_last_digits(there) for _, there in known)):
+            # Where most steps hold a jump, the odd one out is the step without.
+            for k in (departures.argmin(), departures.argmax()):
+                waiting.append((known[k][0], known[k + 1][0]))
+    return None
+
+
+def _last_digits(trial: Trial) -> float:
+    return trial.precision * max(abs(trial.mean.value), abs(trial.bound))
+
+
+def _gap(trial: Trial) -> float:
+    return trial.mean.value - trial.bound
