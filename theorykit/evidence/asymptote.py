@@ -111,6 +111,11 @@ class LocalSlopes(NamedTuple):
         earlier, later = np.abs(np.diff(self.slopes)[-2:])
         return bool(later > max(earlier, _EXACT))
 
+    def turning(self, direction: float) -> bool:
+        """Say whether they are smoothly turning round, to move in a direction given as ±1."""
+        turns = direction * np.diff(self.slopes, 2)[-3:]
+        return len(turns) > 1 and bool((turns > _EXACT).all())
+
     def approach(self, exponent: float) -> "Approach | None":
         """Say how they close in on ``exponent``, if they do so from one side."""
         excess = self.slopes[-4:] - exponent

@@ -141,7 +141,10 @@ def _allowing_for_lower_orders(ladder: Ladder, band: Band) -> Judgement:
 
     if plain.verdict == Verdict.CONTRADICTED:
         moving = towards * (usual.value - slope.value) > usual.shift_doubt
-        if not moving or usual.falls_short(band.centre, towards, band.tolerance):
+        moving &= not usual.falls_short(band.centre, towards, band.tolerance)
+        if not ladder.noisy and band.excess(slope.low, slope.high) < 2 * band.tolerance:
+            moving |= LocalSlopes.of(np.log(ladder.n), np.log(ladder.mean)).turning(towards)
+        if not moving:
             return plain
         reason = (
             f"{plain.reason} But the local slopes are moving towards {claimed}, as under a "

@@ -182,13 +182,15 @@ def _stall(ladder: Ladder) -> _Stall | None:
     if near_machine[0] and erratic and e[-1] > 0.8 * np.median(e) and e.max() < 1e4 * e.min():
         return _Stall(0, round_off=True)
     top = np.sort(e)[-2]  # not the largest, lest one row decide
-    candidates = np.flatnonzero((top > _STEEP * e) & (later_least > e / 100))
+    rises_later = np.append(np.maximum.accumulate(local[::-1])[::-1] > 0, False)
+    candidates = np.flatnonzero((top > _STEEP * e) & ((later_least > e / 100) | rises_later))
     for k in candidates[candidates > 1]:
         usual, after = float(np.median(local[: k - 1])), local[k - 1 :]
         if usual >= 0 or after[0] < 0.75 * usual:
             continue
         smooth = len(after) >= 3 and after[0] < after[1] < after[2] < 0 and after.max() < 1e-9
-        if top > _DEEP * later_most[k] or (near_machine[k] and not smooth):
+        level = np.median(e[k:]) > e[k] / 100
+        if level and (top > _DEEP * later_most[k] or (near_machine[k] and not smooth)):
             return _Stall(int(k), round_off=True)
         if smooth:
             return None

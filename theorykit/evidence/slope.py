@@ -172,7 +172,7 @@ def assess(rows: Rows, band: Band, name: str, floor: float | None) -> Assessment
     doubt = found.fault
     if judgement.verdict == Verdict.SUPPORTED:
         doubt = doubt or found.heavy_tail
-    if found.stall and judge(kept[: found.stall], band).verdict != Verdict.CONTRADICTED:
+    if found.stall and _might_agree(kept[: found.stall], band):
         doubt = doubt or (
             f"The {name} falls steeply, and stops at {band.axis.listing(kept.n[[found.stall]])}. "
             "If that is round-off or a solver's tolerance, drop the sizes from there on; if not, "
@@ -184,6 +184,12 @@ def assess(rows: Rows, band: Band, name: str, floor: float | None) -> Assessment
         hint = factor_of_two(judgement.slope, band, squared=name == "risk")
         judgement = judgement._replace(reason=judgement.reason + hint)
     return Assessment(found, kept, judgement)
+
+
+def _might_agree(ladder: Ladder, band: Band) -> bool:
+    """Say whether any of a few early local slopes is within three tolerances of the claim."""
+    local = local_slopes(ladder)
+    return band.excess(local.min(), local.max()) <= 3 * band.tolerance
 
 
 def slope_check(

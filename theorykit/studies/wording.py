@@ -27,7 +27,8 @@ def claim(estimator: str, truths: Truths, band: Band, dependent: FieldNoise | No
         )
     kind = "minimax rate" if cls.is_minimax else "upper rate"
     origin = "Stone 1982" if len(cls.beta) == 1 else "Schmidt-Hieber 2020"
-    source = f"{kind} n^(−2β*/(2β*+r*)) with β* = {short(cls.beta_star)} and r* = {cls.r_star} ({origin})"
+    values = f"β* = {short(cls.beta_star)} and r* = {cls.r_star}"
+    source = f"{kind} n^(−2β*/(2β*+r*)) with {values} ({origin})"
     if band.rate.exponent != cls.rate.exponent:
         return f"{text} By contrast, the {source} is {cls.rate}."
     if not truths.hard:
