@@ -191,3 +191,16 @@ def test_many_scattered_sites_are_within_their_stated_error(dim, length, layout)
     assert abs(top[0] / exact.lambda_max - 1) <= errors["lambda_max"] < 0.01
     np.testing.assert_allclose(tk.spectrum(kernel, X, 3).eigenvalues, exact.eigenvalues, rtol=1e-9)
     np.testing.assert_allclose(top, exact.eigenvalues, rtol=0.01)
+
+
+def test_large_inputs_are_tested_for_being_a_covariance():
+    def box(r):
+        return 1.0 * (r < 2.5)
+
+    scattered = 100 * np.random.default_rng(0).random((20_000, 2))
+    lags = np.abs(np.subtract.outer(np.arange(1500), np.arange(1500)))
+    for arguments in [(box, tk.Grid((300, 300), side=299)), (box, scattered), (box(lags),)]:
+        with pytest.raises(tk.InputError, match="not a covariance"):
+            tk.spectrum(*arguments)
+    with pytest.raises(tk.InputError, match="not a covariance"):
+        tk.check_dependence(tk.Holder(2), lambda r: box(r / 400), dim=1)

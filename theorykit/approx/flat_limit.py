@@ -71,7 +71,8 @@ def check_flat_limit(
         else "The gap between kriging and polynomial weights"
     )
     if law == "slides":
-        claim = f"{subject} is at most a multiple of r^({short(power)}) + r (Szabó 2025)."
+        source = "Szabó 2025" if stencil.is_minimal else "beyond the hypotheses of Szabó 2025"
+        claim = f"{subject} is at most a multiple of r^({short(power)}) + r ({source})."
         rate = Rate(power) if power < 1 else Rate(1)
     else:
         rate = Rate(power, log_power=1 if alpha.denominator == 1 else 0)

@@ -43,12 +43,17 @@ class ShrinkingStencil:
             self.nodes, self.degree, self.cube.tolist()
         )
 
+    @property
+    def is_minimal(self) -> bool:
+        """Whether the degree is ⌈ν⌉ − 1, with just as many parents as it has polynomials."""
+        size = len(self.constant.polynomial.series)
+        return len(self.nodes) == size and self.degree == math.ceil(self.nu) - 1
+
     def finish(
         self, check: Check, claim: str, function: str, code: list[str], **options: Any
     ) -> Check:
         """Add what every check on a stencil says."""
         settings = {"nodes": self.nodes.tolist(), "x": self.x.tolist(), "nu": self.nu} | options
-        size = len(self.constant.polynomial.series)
         setup = {
             "Stencil": f"parents {self.nodes.tolist()} and child {self.x.tolist()}, shrunk by r",
             "Kernel": f"Matérn with ν = {self.nu:g} and inverse length 1",
@@ -65,7 +70,7 @@ class ShrinkingStencil:
                 f"apply: {self.constant.polynomial} vanishes on them."
             )
             return replace(check, verdict=Verdict.INCONCLUSIVE, reason=reason)
-        if len(self.nodes) != size or self.degree != math.ceil(self.nu) - 1:
+        if not self.is_minimal:
             note = "The law is for degree ⌈ν⌉ − 1, and just as many parents as it has polynomials."
             return replace(check, notes=(*check.notes, note))
         return check

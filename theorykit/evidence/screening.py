@@ -190,7 +190,8 @@ def _stall(ladder: Ladder) -> _Stall | None:
             continue
         smooth = len(after) >= 3 and after[0] < after[1] < after[2] < 0 and after.max() < 1e-9
         level = np.median(e[k:]) > e[k] / 100
-        if level and (top > _DEEP * later_most[k] or (near_machine[k] and not smooth)):
+        steady = np.abs(local[: k - 1][-3:] / usual - 1).max() < 0.25 and not ladder.noisy
+        if level and (top > _DEEP * later_most[k] or (near_machine[k] and steady and not smooth)):
             return _Stall(int(k), round_off=True)
         if smooth:
             return None

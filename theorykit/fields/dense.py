@@ -1,5 +1,6 @@
 """Covariance matrices in full, for sites that are few enough."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from theorykit.fields.kernels import Kernel, as_kernel
 from theorykit.fields.sites import Grid
 
 MAX_SITES = 20_000
+_PART = 128  # sites
 
 
 def read_covariance(kernel: Any, sites: Any) -> tuple[Kernel, Grid | Floats] | Floats:
@@ -40,6 +42,36 @@ def read_covariance(kernel: Any, sites: Any) -> tuple[Kernel, Grid | Floats] | F
     axes = [k > 1 for k in sites.shape] if isinstance(sites, Grid) else np.ptp(sites, axis=0) > 0
     kernel.check_dim(sum(axes))
     return kernel, sites
+
+
+def refuse_indefinite_parts(covariance: tuple[Kernel, Grid | Floats] | Floats) -> None:
+    """Test parts of a matrix, or of a user's function, that is too large to test whole.
+
+    The parts are sets of neighbouring sites, at every fourth scale.
+    """
+    if not isinstance(covariance, tuple):
+        for step in _steps(len(covariance), _PART):
+            square_root(covariance[::step, ::step][:_PART, :_PART])
+        return
+    kernel, sites = covariance
+    if kernel.decay is not None:  # one of ours
+        return
+    if isinstance(sites, Grid):
+        shape, spacing = sites.axes
+        side = round(_PART ** (1 / len(shape)))
+        for step in _steps(max(shape), side):
+            lines = (np.arange(0, k, step)[:side] * h for k, h in zip(shape, spacing, strict=True))
+            part = np.stack(np.meshgrid(*lines), axis=-1).reshape(-1, len(shape))
+            square_root(covariance_matrix(kernel, part))
+        return
+    nearest = np.argsort(((sites - sites[0]) ** 2).sum(axis=1))
+    for step in _steps(len(sites), _PART):
+        square_root(covariance_matrix(kernel, sites[nearest[::step][:_PART]]))
+
+
+def _steps(count: int, taken: int) -> list[int]:
+    """Return the powers of four at which ``taken`` of ``count`` items first span them all."""
+    return [4**k for k in range(math.ceil(math.log(max(count / taken, 1), 4)) + 1)]
 
 
 def _within_limit(n: int) -> None:

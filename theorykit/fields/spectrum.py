@@ -82,6 +82,8 @@ def spectrum(kernel: Any, sites: Any = None, leading: int = 1) -> Spectrum:
     n = len(covariance[1] if isinstance(covariance, tuple) else covariance)
     arguments.whole("the number of sites", n, most=MAX_SITES)
     leading = min(arguments.whole("leading", leading), n)
+    if n > 200:  # fewer get all their eigenvalues
+        dense.refuse_indefinite_parts(covariance)
     if isinstance(covariance, tuple):
         kernel, sites = covariance
         if n > EXACT_SITES:

@@ -1,0 +1,29 @@
+"""Wrong verdicts are rare, whichever assumption is broken. `calibration.py` has the problems."""
+
+import pytest
+from calibration import PROBLEMS, measure
+from scipy import stats
+
+QUICK = {"check_slope": 200, "check_rate": 40, "check_bound": 40}
+COSTLY = [("check_bound", "heavy tails"), ("fit_spatial", "heavy tails")]
+
+#: The shares of decided verdicts that the first release had, where no assumption is broken.
+FIRST_RELEASE = {}
+
+
+@pytest.mark.parametrize("name", [name for name in PROBLEMS if name not in COSTLY], ids=" ".join)
+def test_a_few_trials_of_each(name):
+    """So few can only refute a rate of 5%. A check that never decides fails too."""
+    trials = QUICK.get(name[0], 6)
+    shares = measure(name, trials)
+    assert round(shares.wrong * trials) <= stats.binom.ppf(0.9, trials, 0.05)
+    if name[1].startswith("none"):
+        assert shares.decided >= FIRST_RELEASE[name] - 0.05 - 1 / trials**0.5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PROBLEMS, ids=" ".join)
+def test_all_trials(name):
+    shares = measure(name)
+    assert max(shares.true_contradicted, shares.false_supported) <= 0.05
+    assert shares.decided >= FIRST_RELEASE.get(name, 0) - 0.05
