@@ -1,4 +1,4 @@
-"""The study runner: its overhead, and what a second worker gives."""
+"""The study runner: its overhead, what a second worker gives, and the cost of resuming."""
 
 import tempfile
 
@@ -39,6 +39,25 @@ def overhead():
         return {name: timed(lambda w=where: check(**w))[0] / 2 for name, where in cases.items()}
 
 
+def resumption(name, store):
+    """Return the seconds that a long study takes, with whatever the store holds."""
+    estimator, sizes, replicates = {
+        "forest": (RandomForestRegressor(), [256, 512, 1024, 2048], 48),
+        "large forest": (RandomForestRegressor(), [4096, 8192, 16384, 32768], 2),
+        "network": (tk.SparseReLU(), [256, 512, 1024, 2048], 70),
+    }[name]
+    return timed(lambda: tk.check_rate(tk.Holder(1, 3), estimator, sizes, replicates, store=store))[
+        0
+    ]
+
+
+def resuming():
+    for name in ("forest", "large forest", "network"):
+        with tempfile.TemporaryDirectory() as store:
+            first, again = (in_process(resumption, name, store) for _ in range(2))
+        print(f"{name}: {first:.0f} s, resumed in {again:.1f} s ({again / first:.1%})", flush=True)
+
+
 def main():
     print("Overhead in ms a replicate:", in_process(overhead), flush=True)
     for name in ("forest", "network"):
@@ -46,6 +65,7 @@ def main():
             (one, slope), (two, same) = (in_process(study, name, k, dask) for k in (1, 2))
             assert slope == same
             print(f"{name}, Dask {dask}: {one:.1f} s, {one / two:.2f}× on two", flush=True)
+    resuming()
 
 
 if __name__ == "__main__":

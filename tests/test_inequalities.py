@@ -125,6 +125,45 @@ def test_real_violations_are_not_put_down_to_round_off(value, bound, ends):
     assert verdicts(value, bound, search={"x": ends}) == {"contradicted"}
 
 
+def descent(k):
+    x = 0.0
+    for _ in range(k):
+        x -= 0.1 * (3 * x - 1)
+    return abs(x - 1 / 3)  # 0.7ᵏ/3
+
+
+def stirling(k):
+    return math.lgamma(k + 1) - (k + 0.5) * math.log(k) + k - math.log(math.tau) / 2
+
+
+def taylor(k):
+    return abs(math.e - sum(1 / math.factorial(j) for j in range(k + 1)))
+
+
+@pytest.mark.parametrize(
+    ("value", "bound", "ks", "verdict"),
+    [
+        (descent, lambda k: 0.7**k, range(1, 200), "supported"),
+        (descent, lambda k: 0.69**k, range(1, 200), "contradicted"),
+        (taylor, lambda k: 3 / math.factorial(k + 1), range(1, 25), "supported"),
+        (taylor, lambda k: 1 / math.factorial(k + 1), range(1, 25), "contradicted"),
+        (stirling, lambda k: 1 / (12 * k), range(1, 5000), "inconclusive"),  # true, by Robbins
+        (stirling, lambda k: 1 / (12 * k + 1), range(1, 5000), "contradicted"),
+        (lambda k: 0.5**k, lambda k: 1e12 * 0.4**k, range(200), "contradicted"),
+        (lambda k: 1e-20, lambda k: 0.5**k, range(200), "contradicted"),
+    ],
+)
+def test_round_off_at_whole_numbers(value, bound, ks, verdict):
+    assert verdicts(value, bound, search={"k": ks}, seeds=2) == {verdict}
+
+
+def test_underflow_contradicts_nothing():
+    normal, xs = stats.norm, {"x": [0.1, 1.0, 10.0, 37.9, 38.4]}
+    assert tk.check_bound(lambda x: normal.pdf(x) * x / (1 + x * x), lambda x: normal.sf(x), xs)
+    mills = tk.check_bound(lambda x: x / (1 + x * x), lambda x: normal.sf(x) / normal.pdf(x), xs)
+    assert mills.verdict == "inconclusive"
+
+
 def test_steps_and_whole_numbers_are_exact():
     check = tk.check_bound(lambda x: np.floor(x), lambda x: x - 0.5, {"x": [2.0]})
     assert (check.verdict, check.basis) == ("contradicted", "computation")

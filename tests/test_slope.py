@@ -201,6 +201,22 @@ def test_noise_free_errors_are_followed_to_their_limit(n, errors, predicted, bou
     assert (check.verdict, check.basis) == (verdict, "computation")
 
 
+@pytest.mark.parametrize("digits", [3, 4, 5, 17])
+@pytest.mark.parametrize(("power", "false"), [(0.9, -1.8), (0.5, -1.45)])
+def test_rounding_a_table_gives_no_wrong_verdict(power, false, digits):
+    n = 2 ** np.arange(3, 11)
+    sums = [np.trapezoid(np.linspace(0, 1, k + 1) ** power, dx=1 / k) for k in n]
+    errors = [float(f"{1 / (1 + power) - total:.{digits}g}") for total in sums]
+    assert not tk.check_slope(n, errors, false)
+    assert tk.check_slope(n, errors, -1 - power).verdict != "contradicted"
+
+
+def test_harmonic_numbers_are_not_bounded():
+    n = 2 ** np.arange(3, 11)
+    harmonic = np.cumsum(1 / np.arange(1, 1025))[n - 1]
+    assert tk.check_slope(n, harmonic, 0, bound=True).verdict == "contradicted"
+
+
 def test_a_stated_tolerance_is_taken_at_its_word():
     assert tk.check_slope(N, N**-0.43, -0.5, tolerance=0.08)
     assert not tk.check_slope(N, np.log(np.log(N)), 0, bound=True)

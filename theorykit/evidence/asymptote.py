@@ -100,9 +100,9 @@ class LocalSlopes(NamedTuple):
         first, second, third = np.exp(logs).tolist()
         total = second * (third - first) / (second - first)
         product = first * (total - second)
-        if total <= 0 or product <= 0 or total**2 < 4 * product:
+        if total <= 0 or product <= 0 or total**2 < 4 * product * (1 - 1e-9):
             return None
-        larger = (total + math.sqrt(total**2 - 4 * product)) / 2
+        larger = (total + math.sqrt(max(total**2 - 4 * product, 0))) / 2  # n^p·log n has p twice
         return float(slopes[-1]) + math.log(larger) / self.step
 
     @property
@@ -139,10 +139,9 @@ class Approach(NamedTuple):
     convexity: Floats
     log_power: float
 
-    @property
-    def logarithmic(self) -> bool:
-        """Whether the ratio goes as (log n)^log_power."""
-        return bool(np.abs(self.convexity).max() < 0.04 and abs(self.log_power) > 0.02)
+    def logarithmic(self, within: float) -> bool:
+        """Say whether the ratio goes as (log n)^log_power, with a convexity ``within`` of 0."""
+        return bool(np.abs(self.convexity).max() < within and abs(self.log_power) > 0.02)
 
     @property
     def integrable(self) -> bool:

@@ -10,6 +10,7 @@ from theorykit.evidence.asymptote import Asymptote, LocalSlopes
 from theorykit.evidence.band import Band
 from theorykit.evidence.check import Verdict
 from theorykit.evidence.ladder import Ladder, Slope, line
+from theorykit.evidence.rate import signed
 
 MIN_SIZES = 4
 MIN_SPAN = 7  # largest size over smallest: three doublings, give or take a grid's extra point
@@ -22,7 +23,7 @@ _REMEDIES = {
     "scatter": "The errors scatter about the line; more and {further} sizes would decide it.",
     "truths": "The truths' slopes differ; more truths, or {further} sizes, would decide it.",
     "dependence": "The errors wander together across sizes, as those of one run do; several "
-    "runs, named by paths, would decide it.",
+    "runs, named by paths, would decide it. If they are exact but rounded, more digits would.",
     "bend": "The local slopes bend away at the last sizes; {further} ones would decide it.",
     "extrapolation": "The local slopes have not settled; {further} sizes would decide it.",
 }
@@ -77,15 +78,18 @@ def _by_band(slope: Slope, band: Band) -> Judgement:
 
 def _by_limit(ladder: Ladder, band: Band) -> Judgement | None:
     """Judge noise-free errors by where their local slopes lead; None if there may be noise."""
-    local = LocalSlopes.of(np.log(ladder.n), np.log(ladder.mean))
+    local = LocalSlopes.of(*ladder.logs)
     claimed, last = band.written(band.centre), float(local.slopes[-1])
     approach, limit = local.approach(band.centre), local.asymptote()
-    if approach and approach.logarithmic and (approach.log_power > 0 or not band.bound):
+    # Outside the band a rough likeness to a logarithm will do, if the slopes are regular.
+    within = 0.15 if limit and band.excess(last, last) > band.tolerance else 0.04
+    if approach and approach.logarithmic(within) and (approach.log_power > 0 or not band.bound):
         power = float(band.rate.log_power) + approach.log_power
         reason = (
             f"The local slopes, {band.written(last)} at the last, near {claimed} only as a "
-            f"logarithm makes them: the data have a factor ({band.axis.logarithm})^({power:.2g})."
-        ).replace("(-", "(−")
+            "logarithm makes them: the data have a factor near "
+            f"({band.axis.logarithm})^({signed(power, '.2g')})."
+        )
         slope = Slope(last, last, last, "extrapolation")
         return Judgement(slope, Verdict.CONTRADICTED, reason, followed=True)
     if limit is None:
@@ -134,6 +138,12 @@ def _allowing_for_lower_orders(ladder: Ladder, band: Band) -> Judgement:
     """Let the band stand, unless the slope has settled elsewhere or is on its way to the claim."""
     plain = _by_band(ladder.slope(band.level), band)
     slope, claimed = plain.slope, band.written(band.centre)
+    if plain.verdict == Verdict.SUPPORTED and _curves_away(ladder, band):
+        reason = (
+            f"{plain.reason} But the local slopes follow a clear curve, which does not lead to "
+            f"{claimed}; more digits or {band.axis.further} sizes would decide it."
+        )
+        return Judgement(slope._replace(cause="bend"), Verdict.INCONCLUSIVE, reason)
     if plain.verdict == Verdict.INCONCLUSIVE or band.excess(slope.low, slope.high) <= _SLACK:
         return plain
     towards = math.copysign(1, band.centre - slope.value)
@@ -143,7 +153,7 @@ def _allowing_for_lower_orders(ladder: Ladder, band: Band) -> Judgement:
         moving = towards * (usual.value - slope.value) > usual.shift_doubt
         moving &= not usual.falls_short(band.centre, towards, band.tolerance)
         if not ladder.noisy and band.excess(slope.low, slope.high) < 2 * band.tolerance:
-            moving |= LocalSlopes.of(np.log(ladder.n), np.log(ladder.mean)).turning(towards)
+            moving |= LocalSlopes.of(*ladder.logs).turning(towards)
         if not moving:
             return plain
         reason = (
@@ -170,12 +180,25 @@ def _allowing_for_lower_orders(ladder: Ladder, band: Band) -> Judgement:
     return Judgement(slope._replace(cause="bend"), Verdict.INCONCLUSIVE, reason)
 
 
+def _curves_away(ladder: Ladder, band: Band) -> bool:
+    """Say whether single errors, as of a rounded table, clearly curve towards another slope."""
+    if ladder.noisy or len(ladder.n) <= 5:
+        return False
+    fits = [_Extrapolation.of(ladder, gap, band.level) for gap in _USUAL_GAP * 2.0 ** np.arange(4)]
+    best = min(fit.scatter for fit in fits)
+    if not 30 * best < line(*ladder.logs)[1]:
+        return False
+    fitting = [fit for fit in fits if fit.scatter <= 4 * best]
+    return all(band.excess(f.value - f.doubt, f.value + f.doubt) > _SLACK for f in fitting)
+
+
 class _Extrapolation(NamedTuple):
     """The slope in the limit, if the errors have a term that is smaller by n^(−gap)."""
 
     value: float
     doubt: float
     shift_doubt: float  # of its difference from the plain slope
+    scatter: float  # the residual variance
 
     @classmethod
     def of(cls, ladder: Ladder, gap: float, level: float) -> "_Extrapolation":
@@ -188,7 +211,8 @@ class _Extrapolation(NamedTuple):
         def doubt(weights: np.ndarray) -> float:
             return max(ladder.half_widths(weights, scatter, freedom, level).values())
 
-        return cls(float(solver[0] @ y), doubt(solver[0]), doubt(solver[0] - line(x, y)[0]))
+        shift = solver[0] - line(x, y)[0]
+        return cls(float(solver[0] @ y), doubt(solver[0]), doubt(shift), scatter)
 
     def falls_short(self, claimed: float, towards: float, by: float) -> bool:
         """Say whether it stays more than ``by`` short of the claim, which lies ``towards`` ±1."""
@@ -219,7 +243,9 @@ def _remedy(slope: Slope, band: Band) -> str:
 
 def factor_of_two(slope: Slope, band: Band, *, squared: bool) -> str:
     """Point out a slope near half or twice the claim. ``squared``: the errors are known to be."""
-    ratio = slope.value / band.centre if band.centre else math.nan
+    if not slope.high - slope.low < abs(band.centre) / 2:
+        return ""
+    ratio = slope.value / band.centre
     if abs(ratio - 0.5) < 0.06 and squared:
         return " That is near half the prediction, though this risk is squared, not its root."
     if abs(ratio - 0.5) < 0.06:

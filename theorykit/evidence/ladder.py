@@ -89,6 +89,11 @@ class Ladder:
         return replace(self, mean=self.mean / factor, se=self.se / factor, by_truth=by_truth)
 
     @property
+    def logs(self) -> tuple[Floats, Floats]:
+        """The log sizes and the log means."""
+        return np.log(self.n), np.log(self.mean)
+
+    @property
     def noisy(self) -> bool:
         """Whether any replicates differ."""
         return bool((self.se > 0).any())
@@ -109,7 +114,7 @@ class Ladder:
         across sizes. If the last sizes then bend away by more than chance allows, the interval
         stretches to reach them.
         """
-        x, y = np.log(self.n), np.log(self.mean)
+        x, y = self.logs
         if len(x) < 2:
             return Slope(math.nan, -math.inf, math.inf, "scatter")
         weights, scatter = line(x, y)
@@ -172,7 +177,7 @@ class Ladder:
 
     def _tail_slopes(self) -> list[tuple[float, float]]:
         """Return the slopes of the last sizes, each with the half-width that chance allows."""
-        x, y = np.log(self.n), np.log(self.mean)
+        x, y = self.logs
         # Local slopes that keep turning one way are curvature, which excuses no bend as scatter.
         turns = np.diff(np.diff(y) / np.diff(x))[-4:]
         steady = len(turns) >= 3 and ((turns > -1e-9).all() or (turns < 1e-9).all())

@@ -178,6 +178,14 @@ def assess(rows: Rows, band: Band, name: str, floor: float | None) -> Assessment
             "If that is round-off or a solver's tolerance, drop the sizes from there on; if not, "
             "say so with floor=0."
         )
+    elif found.stall:
+        early = judge(kept[: found.stall], band)
+        if early.verdict == Verdict.CONTRADICTED:
+            last = band.axis.listing(kept.n[[found.stall - 1]])
+            reason = (
+                f"{early.reason} That is as far as {last}, after which the {name} stops falling."
+            )
+            judgement = early._replace(reason=reason)
     if doubt:
         judgement = judgement._replace(verdict=Verdict.INCONCLUSIVE, reason=doubt)
     elif judgement.verdict != Verdict.SUPPORTED and not band.axis.shrinks:

@@ -237,24 +237,29 @@ def _doubt(trial: Trial) -> str:
         )
     if mean.sampling == Sampling.HEAVY:
         return (
-            f"The tail of its {mean.draws:,} draws is too heavy for a t interval, and may have no "
+            "Their tail is too heavy for a t interval, and may have no "
             "mean; check a probability or a truncated mean instead."
         )
     room = abs(trial.bound - mean.value)
     if mean.sampling != Sampling.REGULAR and room:
         needed = 2 * mean.draws * (mean.high - mean.low) / room
         return (
-            f"Its {mean.draws:,} draws hold too few events; about {needed:.1g} would decide it, as "
+            f"They hold too few events; about {needed:.1g} would decide it, as "
             "would importance sampling."
         )
     return "More replicates would decide it, unless the two sides are equal."
 
 
 def _describe(trial: Trial) -> str:
-    mean, text = trial.mean, f"{trial.mean.value:.3g}"
+    mean, digits = trial.mean, 3
+    while digits < 10 and mean.value != trial.bound:  # enough of them to tell the sides apart
+        if f"{mean.value:.{digits}g}" != f"{trial.bound:.{digits}g}":
+            break
+        digits += 1
+    text = f"{mean.value:.{digits}g}"
     if mean.draws:
-        text += f" ({mean.low:.3g} to {mean.high:.3g})".replace("inf", "∞")
-    text += f" against a bound of {trial.bound:.3g}"
+        text += f" ({mean.low:.3g} to {mean.high:.3g}, from {mean.draws:,} draws)"
+    text = f"{text} against a bound of {trial.bound:.{digits}g}".replace("inf", "∞")
     entries = list(shown(trial.case).items())[:4]
     where = [f"{k} = {v:.4g}" if isinstance(v, float) else f"{k} = {v}" for k, v in entries]
     return f"{text}, at {', '.join(where)}" if where else text

@@ -2,24 +2,28 @@
 
 Round-off makes a computed function jump between neighbouring inputs. So look at windows about a
 case, and zoom in wherever the gap is not straight. A smooth function straightens out. Noise ends
-in a jump, whose size is the noise.
+in a jump, whose size is the noise. Between whole numbers there is no zooming in, so there noise
+shows as high differences that change sign, or as a tiny side that has stopped moving.
 """
 
 import numbers
 import warnings
 from collections.abc import Iterator
 from enum import Enum, auto
-from functools import cache
+from functools import cache, partial
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from theorykit.core.arguments import Floats
 from theorykit.studies.sides import PRECISION, Sides, Trial
 
 _ORDINARY = 1e-3, 1e6  # inputs beyond these can lose every digit, in steps as wide as themselves
 _FINE, _WIDE = (1e-12, 1e-9, 1e-7), (1e-5, 1e-3, 0.03, 0.6)  # relative half-widths of windows
 _CUTS = 0, 0.17, 0.41, 0.59, 0.83, 1  # irregular, lest they keep step with a sawtooth
 _ADJACENT = 1e-14  # a relative width in which nothing smooth can change
+_UNDERFLOW = 1e-300
 _MOST_ZOOMS = 60  # in one window
 
 
@@ -44,21 +48,65 @@ def examine(sides: Sides, trial: Trial, scale: float) -> Gap:
     negligible = max(1e-12 * scale, min(1e-14, 1e-3 * scale))
     if trial.precision > PRECISION:  # single precision
         negligible = max(negligible, trial.precision * scale)
+    if gap < _UNDERFLOW:
+        return Gap.NEGLIGIBLE
     for name, x in trial.case.items():
-        if not _has_neighbours(x):
-            continue
-        extreme = not _ORDINARY[0] <= abs(x) <= _ORDINARY[1]
-        for window in _windows(float(x), wide=extreme or gap <= 4 * negligible, extreme=extreme):
-            jump = _find_jump(sides, trial, name, window)
-            if jump is None:
-                continue
-            if jump.size <= negligible:
-                return Gap.NEGLIGIBLE
-            # A large jump may be meant, as floor's are: at the case itself, or well away from it.
-            distance = abs(jump.place / x - 1)
-            if distance > 10 * _ADJACENT and (extreme or distance <= _FINE[-1]):
-                return Gap.SWAMPED
+        found = Gap.REAL
+        if _has_neighbours(x):
+            found = _among_reals(sides, trial, name, negligible)
+        elif isinstance(x, numbers.Integral) and not isinstance(x, bool):
+            found = _among_integers(sides, trial, name, negligible)
+        if found != Gap.REAL:
+            return found
     return Gap.REAL
+
+
+def _among_reals(sides: Sides, trial: Trial, name: str, negligible: float) -> Gap:
+    x = trial.case[name]
+    extreme = not _ORDINARY[0] <= abs(x) <= _ORDINARY[1]
+    wide = extreme or abs(_gap(trial)) <= 4 * negligible
+    windows = list(_windows(float(x), wide=wide, extreme=extreme))
+    for beside in (0.8 * x, 1.25 * x) if trial.bound == 0 else ():
+        there = _at(sides, trial, name, type(x)(beside))
+        if there and there.bound != 0:  # it may have underflowed in between
+            extreme, windows = True, [(beside, float(x)), *windows]
+    for window in windows:
+        jump = _find_jump(sides, trial, name, window)
+        if jump is None:
+            continue
+        if jump.size <= negligible:
+            return Gap.NEGLIGIBLE
+        # A large jump may be meant, as floor's are: at the case itself, or well away from it.
+        distance = abs(jump.place / x - 1)
+        if distance > 10 * _ADJACENT and (extreme or distance <= _FINE[-1]):
+            return Gap.SWAMPED
+    return Gap.REAL
+
+
+def _among_integers(sides: Sides, trial: Trial, name: str, negligible: float) -> Gap:
+    gap, size = abs(_gap(trial)), max(abs(trial.mean.value), abs(trial.bound))
+    if gap > max(4 * negligible, 0.02 * size):
+        return Gap.REAL
+    for direction in (-1, 1):
+        beside = (trial.case[name] + direction * step for step in range(1, 11))
+        run = list(takewhile(bool, (_at(sides, trial, name, k) for k in beside)))
+        pairs = np.array([(there.mean.value, there.bound) for there in run if there])
+        if len(pairs) < 7 or not np.isfinite(pairs).all():
+            continue
+        if size <= 4 * negligible and any(map(_has_stalled, pairs.T)):
+            return Gap.NEGLIGIBLE
+        fourth = np.diff(pairs[:, 0] - pairs[:, 1], 4)
+        noise = float(np.abs(fourth).max())  # about ten times the noise's standard deviation
+        erratic = np.count_nonzero(fourth[1:] * fourth[:-1] < 0) >= 2
+        if erratic and gap <= 3 * noise <= max(0.1 * size, 30 * negligible):
+            return Gap.NEGLIGIBLE if gap <= 4 * negligible else Gap.SWAMPED
+    return Gap.REAL
+
+
+def _has_stalled(values: Floats) -> bool:
+    """Say whether values repeat, and have the few digits that a cancellation leaves."""
+    digits = np.frexp(values)[0] * 2**12
+    return bool(values.any() and (np.diff(values) == 0).any() and (digits % 1 == 0).any())
 
 
 def _has_neighbours(x: Any) -> bool:
@@ -83,14 +131,7 @@ def _find_jump(sides: Sides, trial: Trial, name: str, window: tuple[float, float
     """Look for a jump of at least a quarter of the trial's gap."""
     kind, least = type(trial.case[name]), abs(trial.mean.value - trial.bound) / 4
 
-    @cache
-    def at(x: Any) -> Trial | None:
-        try:  # the user did not ask for this case, and it may be out of the sides' domain
-            with warnings.catch_warnings(action="ignore"):
-                return sides.exact({**trial.case, name: x})
-        except Exception:
-            return None
-
+    at = cache(partial(_at, sides, trial, name))
     waiting = [window]
     for _ in range(_MOST_ZOOMS):
         if not waiting:
@@ -116,6 +157,15 @@ def _find_jump(sides: Sides, trial: Trial, name: str, window: tuple[float, float
             for k in (departures.argmin(), departures.argmax()):
                 waiting.append((known[k][0], known[k + 1][0]))
     return None
+
+
+def _at(sides: Sides, trial: Trial, name: str, x: Any) -> Trial | None:
+    """Evaluate a case that the user did not ask for, and that may be out of the sides' domain."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return sides.exact({**trial.case, name: x})
+    except Exception:
+        return None
 
 
 def _last_digits(trial: Trial) -> float:
