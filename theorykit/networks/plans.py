@@ -16,6 +16,7 @@ from theorykit.networks.layers import Layers, features, forward, gradients, with
 from theorykit.networks.trainer import Trainer, cosine
 
 MAX_AUTOMATIC_WIDTH = 2048
+_FEW_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,8 +145,11 @@ def shallow_plans(n: int, pilot: Layers, X: Floats) -> list[Plan]:
         return [replace(plans[0], name="shallow")]
     strengths, bases = np.linalg.svd(G, full_matrices=False)[1:]
     (count, gap), rank = _widest_gap(power[ranked]), _widest_gap(strengths**2 + 1e-12)[0]
-    if count > 1:
-        plans.append(_shallow("subset", n, 8, axes[:, ranked[:count]], mix=True))
+    counts = {count}
+    if gap < 8 and n < _FEW_ROWS:  # a pilot on few rows ranks the axes, but blurs where they end
+        counts.update(k for k in (2, 3) if k < relevant.sum())
+    for k in sorted(counts - {1}):
+        plans.append(_shallow("subset", n, 8, axes[:, ranked[:k]], mix=True))
     if gap < 8:
         plans.append(_shallow("shallow", n, 8, axes[:, relevant], mix=True))
     if gap < 8 or rank < count:
