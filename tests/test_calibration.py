@@ -8,7 +8,18 @@ QUICK = {"check_slope": 200, "check_rate": 40, "check_bound": 40}
 COSTLY = [("check_bound", "heavy tails"), ("fit_spatial", "heavy tails")]
 
 #: The shares of decided verdicts that the first release had, where no assumption is broken.
-FIRST_RELEASE = {}
+FIRST_RELEASE = {
+    ("check_slope", "none: replicates"): 0.545,
+    ("check_slope", "none: one run a size"): 0.734,
+    ("check_slope", "none: exact"): 1,
+    ("check_rate", "none"): 0.492,
+    ("check_bound", "none"): 0.776,
+    ("check_smoothness", "none"): 0.883,
+    ("check_dependence", "none"): 1,
+    ("check_interpolation", "none"): 1,
+    ("check_flat_limit", "none"): 1,
+    ("check_approximation", "none"): 1,
+}
 
 
 @pytest.mark.parametrize("name", [name for name in PROBLEMS if name not in COSTLY], ids=" ".join)
