@@ -191,7 +191,7 @@ def test_chains_that_have_not_mixed_decide_nothing():
         ("g(x1, x1, x1, x1)", "1 to 3"),
         ("g(x4)", "uses x4"),
         ("g(", "formula"),
-        ("__import__('os').getcwd()", "must add"),
+        ("__import__('os').getcwd()", "cannot contain"),
         ("g(" * 300, "at most 200"),
     ],
 )
