@@ -48,7 +48,8 @@ class Mean(NamedTuple):
         >>> round(Mean.of(np.zeros(1000), error_rate=0.05).high, 4)
         0.003
         """
-        usual = float(np.partition(draws, len(draws) // 2)[len(draws) // 2])
+        first = np.sort(draws[:10_000])
+        usual = float(first[len(first) // 2])
         events = draws[draws != usual] - usual
         binary = len(events) == 0 or np.ptp(events) == 0
         rare = len(events) < min(_ENOUGH_EVENTS, len(draws) / 2)

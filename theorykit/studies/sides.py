@@ -23,7 +23,7 @@ PRECISION = 1e-9  # of a result in double precision, such as a solver's
 _LEAST_CALLS = 4  # of a function that returns many draws, to see whether they are independent
 _BATCH_CALLS = 40  # if they are not, so that each call counts as one draw
 _MORE_CALLS, _MORE_DRAWS = 250_000, 50_000_000  # beyond the replicates, over all the cases
-_MOST_DRAWS = 2**24  # of one case
+_MOST_DRAWS, _MOST_HEAVY = 2**24, 2**19  # of one case; a heavy tail gains little from more
 _MORE_SECONDS = 10.0
 
 
@@ -227,7 +227,8 @@ class Simulator:
     def _draw_more(self, trial: Trial, draws: "_Draws", look: int) -> bool:
         """Draw up to three times as many again, if that is cheap."""
         per_call, count = draws.made / draws.calls, draws.calls
-        room = min(self._more_calls, min(self._more_draws, _MOST_DRAWS) / per_call) - count
+        most = _MOST_HEAVY if trial.mean.sampling == Sampling.HEAVY else _MOST_DRAWS
+        room = min(self._more_calls, min(self._more_draws, most) / per_call) - count
         calls = int(min(3 * count, room))
         cheap = calls >= count / 2 and calls * draws.seconds / count <= self._seconds_left
         if look == 1 and trial.mean.sampling == Sampling.HEAVY and not cheap:
