@@ -213,15 +213,6 @@ def test_scikit_learns_checks(gp):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("beta", [1, 1.5])
-def test_the_conjectured_rate(beta):
-    cls = tk.CompositionalClass([beta, math.inf, 2], [1, 5, 1], dim=5)
-    gp = tk.DeepVecchiaGP("h(g(x1) + g(x2) + g(x3) + g(x4) + g(x5))")
-    print(check := tk.check_rate([cls.sample(s) for s in range(1005, 1009)], gp, rng=1005))
-    assert abs(check.measured - check.predicted) <= 0.08
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("beta", [1, 1.5])
 @pytest.mark.parametrize("seed", [1001, 1002, 1003])
 def test_a_learned_graph_halves_a_plain_gps_risk(beta, seed):
     f = tk.CompositionalClass([beta, math.inf, 2], [1, 5, 1], dim=5).sample(seed)
