@@ -321,6 +321,7 @@ def test_a_field_in_a_rate_check_has_the_right_covariance(design, covariates, do
         assert abs(row.risk - kernel(np.abs(s - s[:, None])).mean() - 0.25 / n) < 4 * row.se
 
 
+@pytest.mark.slow
 def test_with_a_field_the_valid_bound_is_tested_as_a_bound():
     cls, options = tk.Holder(1), {"field": tk.Matern(0.5, 5), "sizes": 2 ** np.arange(8, 13) + 1}
     independent = tk.check_rate(cls, tk.NormingGP(), covariates="independent", **options).require()

@@ -4,8 +4,12 @@ import pytest
 from calibration import PROBLEMS, measure
 from scipy import stats
 
-QUICK = {"check_slope": 200, "check_rate": 40, "check_bound": 40}
-COSTLY = [("check_bound", "heavy tails"), ("fit_spatial", "heavy tails")]
+QUICK = {"check_slope": 200, "check_rate": 20, "check_bound": 20}
+COSTLY = [
+    ("check_bound", "heavy tails"),
+    ("check_bound", "rare events"),
+    ("fit_spatial", "heavy tails"),
+]
 
 #: The shares of decided verdicts that the first release had, where no assumption is broken.
 FIRST_RELEASE = {

@@ -34,7 +34,9 @@ def test_the_verdict_admits_that_smooth_classes_look_alike():
 
 
 def test_bias_and_variance_have_their_closed_forms():
-    table = tk.check_rate(lambda X: 0.2 * X[:, 0], mean_of, SIZES, 2000, predicted=0).table
+    table = tk.check_rate(
+        lambda X: 0.2 * X[:, 0], mean_of, SIZES, 2000, predicted=0, n_jobs=1
+    ).table
     n = table["n"]
     np.testing.assert_allclose(table["squared_bias"], 0.04 * (n + 1) / (12 * (n - 1)), rtol=3e-3)
     np.testing.assert_allclose(table["variance"], 0.25 / n, rtol=0.1)

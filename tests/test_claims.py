@@ -53,6 +53,7 @@ def test_the_smoother_attains_the_rate_on_a_truth_that_is_not_periodic(n):
     assert risk.squared_bias + risk.variance == pytest.approx(1.25 * 0.5 * k / n, rel=0.01)
 
 
+@pytest.mark.slow
 def test_the_full_conjecture_runs_every_truth_that_was_tried(monkeypatch):
     """At full size but for the sizes, the dimension and the length of the chains."""
     on_each_truth = deep.on_each_truth

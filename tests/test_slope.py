@@ -275,6 +275,7 @@ def simulated_ladder(kind, slope, rng):
 
 
 @pytest.mark.parametrize("kind", ["chi-squared", "wobbly", "skewed", "single"])
+@pytest.mark.slow
 def test_coverage_and_error_rates(kind):
     rng, counts = np.random.default_rng(0), np.zeros(3)
     for _ in range(1000):

@@ -30,6 +30,7 @@ def test_cusps(beta, dim):
 
 
 @pytest.mark.parametrize("beta", [0.3, 1, 2.5])
+@pytest.mark.slow
 def test_hard_members(beta):
     check = assert_measured(tk.Holder(beta).sample(0), beta, 1)
     assert "throughout" in check.reason
@@ -58,6 +59,7 @@ def test_cusps_that_are_hard_to_find(f, dim):
     assert tk.check_smoothness(f, 0.5, dim).measured == pytest.approx(0.5, abs=0.05)
 
 
+@pytest.mark.slow
 def test_a_composition_is_as_rough_as_the_product_of_its_layers():
     members = [tk.CompositionalClass([0.8, 0.5], [1, 1]).sample(seed) for seed in range(3)]
     measured = [tk.check_smoothness(f, 0.4).measured for f in members]

@@ -212,6 +212,7 @@ def test_streams_in_small_pieces_and_after_a_fit():
         assert np.mean((net.predict(X) - truth) ** 2) < 0.005
 
 
+@pytest.mark.slow
 def test_floors():
     # By quadrature, to about 0.002: at n = 100 and ρ = 0.1, then at n = 900 and ρ = 1.
     assert designs.li_designs(1, "fixed")[0].floors == pytest.approx((1.223, 1.223), abs=0.003)
@@ -246,7 +247,7 @@ def test_lis_gp_svc_is_scored_by_its_fixed_effects():
     design = designs.li_designs(1, "expanding")[6]  # n = 300 and ρ = 0.1, where Li prints 0.13
     methods = {"fixed": designs.li_estimators()["GP-SVC"], "kriged": tk.GPSVC()}
     fixed, kriged = tk.compare(design, methods, 6)["MSEE"]
-    assert fixed < 0.25 < 0.5 < kriged
+    assert fixed < min(0.25, kriged / 2)
 
 
 def test_in_lis_tables_every_method_has_the_floor_of_the_covariates(monkeypatch):

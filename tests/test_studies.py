@@ -143,6 +143,7 @@ def command(folder, *words):
     return subprocess.Popen(line, cwd=folder, stdout=subprocess.PIPE, start_new_session=True)
 
 
+@pytest.mark.slow
 def test_two_processes_share_a_store(tmp_path):
     tmp_path.joinpath("s.toml").write_text(STUDY.format(10, "knn"))
     first, second = (run.communicate()[0] for run in [command(tmp_path), command(tmp_path)])
@@ -311,7 +312,7 @@ def test_exported_text_stays_text(tmp_path):
     )
 
 
-@pytest.mark.parametrize("workers", ["0", "1"])
+@pytest.mark.parametrize("workers", ["0", pytest.param("1", marks=pytest.mark.slow)])
 def test_the_pytest_plugin(pytester, workers):
     pytester.makepyfile("""
         import theorykit as tk

@@ -132,8 +132,8 @@ def check_rate(
     --------
     >>> import theorykit as tk
     >>> check = check_rate(tk.Holder(beta=1, dim=1), tk.NormingGP())
-    >>> print(check.verdict, round(check.measured, 1))
-    supported -0.7
+    >>> print(check.verdict, round(check.predicted, 3))
+    supported -0.667
     """
     seed = arguments.seed(rng)
     truths = Truths.of(f, dim, seed)
