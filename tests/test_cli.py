@@ -182,7 +182,7 @@ def test_import_and_help_load_nothing_heavy():
 
 
 def test_kernels_compile_where_no_cache_can_be_written():
-    from theorykit.core.jit import jit
+    from theorykit.core.compiled.jit import jit
 
     scope = {}
     exec("def double(x): return 2 * x", scope)  # no file, so Numba finds no place for a cache

@@ -13,7 +13,7 @@ from numba.core.caching import IndexDataCacheFile
 import theorykit as tk
 
 PROBE = """
-from theorykit.core.jit import jit
+from theorykit.core.compiled.jit import jit
 from theorykit.helper import helper
 
 @jit
@@ -24,7 +24,7 @@ print(kernel(), len(kernel.stats.cache_hits))
 """
 HELPER = """
 from theorykit.constant import VALUE
-from theorykit.core.jit import inlined
+from theorykit.core.compiled.jit import inlined
 
 @inlined
 def helper():
@@ -67,7 +67,9 @@ def test_a_disk_that_refuses_stops_nothing(tmp_path, monkeypatch, method, code):
 
     monkeypatch.setattr(IndexDataCacheFile, method, refuse)
     file = tmp_path / "doubling.py"
-    file.write_text("from theorykit.core.jit import jit\n@jit\ndef double(x): return 2 * x\n")
+    file.write_text(
+        "from theorykit.core.compiled.jit import jit\n@jit\ndef double(x): return 2 * x\n"
+    )
     spec = importlib.util.spec_from_file_location("doubling", file)
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)

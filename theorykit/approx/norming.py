@@ -16,12 +16,12 @@ from theorykit.approx.lagrange import lagrange, read_nodes, vanishing
 from theorykit.approx.lebesgue import Lebesgue
 from theorykit.approx.polynomials import Polynomial, basis_values, centred, space_size
 from theorykit.core import arguments
-from theorykit.core.arguments import Floats
+from theorykit.core.arguments import Floats, Interval
 from theorykit.core.errors import InputError
 from theorykit.core.threads import serial_blas, thread_map
 from theorykit.evidence.figure import COLOURS, Panel, Trace
 from theorykit.fields.sites import distinct_rows
-from theorykit.functions.classes import Interval, interval
+from theorykit.functions.classes import interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

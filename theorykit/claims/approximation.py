@@ -16,7 +16,7 @@ from theorykit.claims.bounds import checked_inequality
 from theorykit.claims.sources import sourced
 from theorykit.evidence.check import Check
 from theorykit.fields.sites import Grid
-from theorykit.functions.formulas.analysis import analyze
+from theorykit.functions.analysis.analyze import analyze
 from theorykit.gp.vecchia.norming_dag import NormingDAG
 
 

@@ -22,8 +22,8 @@ from theorykit.fields.dense import covariance_matrix
 from theorykit.fields.kernels import Cauchy
 from theorykit.fields.matern import Matern
 from theorykit.fields.sites import Grid
+from theorykit.functions.analysis.norms import holder_norm
 from theorykit.functions.classes import CompositionalClass, Holder
-from theorykit.functions.formulas.norms import holder_norm
 from theorykit.studies import inequality
 
 _SPECTRUM = ("n", "trace", "trace_sq", "lambda_max")

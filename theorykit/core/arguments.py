@@ -15,6 +15,7 @@ from theorykit.core.errors import InputError, InputTypeError, blaming_input
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
+Interval: TypeAlias = tuple[float, float]
 Seed: TypeAlias = int | np.random.Generator | None
 
 

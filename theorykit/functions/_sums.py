@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from theorykit.core.arguments import Floats, Ints
-from theorykit.core.jit import jit
+from theorykit.core.compiled.jit import jit
 
 # sin(2πu)/u in powers of u², highest first: right to 1e-16 for |u| ≤ 1/4.
 _SINE = tuple(

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pandas as pd
 
 from theorykit.core import arguments
+from theorykit.core.arguments import Interval
 from theorykit.core.errors import InputError
 from theorykit.evidence.rate import Rate, exact, same, short
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 #: An exact fraction, or ``math.inf``.
 Smoothness: TypeAlias = Fraction | float
-Interval: TypeAlias = tuple[float, float]
 
 MAX_LAYERS = 500
 MAX_DIM = 1000

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theorykit.core import arguments
-from theorykit.core.arguments import Floats
+from theorykit.core.arguments import Floats, Interval
 from theorykit.core.errors import InputError, InputTypeError
 from theorykit.functions.classes import (
     CompositionalClass,
-    Interval,
     Smoothness,
     interval,
     smoothness,

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from theorykit.core import arguments
-from theorykit.core.arguments import Floats
-from theorykit.functions.classes import CompositionalClass, Interval
+from theorykit.core.arguments import Floats, Interval
+from theorykit.functions.classes import CompositionalClass
 from theorykit.functions.composition import CompositionalFunction, Layer
 from theorykit.functions.series import FAMILIES, Series
 

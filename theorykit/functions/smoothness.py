@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from theorykit.core import arguments
-from theorykit.core.arguments import Floats
+from theorykit.core.arguments import Floats, Interval
 from theorykit.core.errors import InputError, InputTypeError
 from theorykit.core.observers import observed
 from theorykit.evidence.band import Band
@@ -18,7 +18,7 @@ from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.evidence.ladder import Ladder, Slope
 from theorykit.evidence.rate import short
-from theorykit.functions.classes import MAX_DIM, Interval, Smoothness, interval, smoothness
+from theorykit.functions.classes import MAX_DIM, Smoothness, interval, smoothness
 from theorykit.functions.composition import CompositionalFunction
 from theorykit.functions.differences import POINTS, Differences
 

@@ -1,8 +1,8 @@
 """The compiled kernel between all pairs of two sets of sites."""
 
 from theorykit.core.arguments import Floats
-from theorykit.core.jit import at, jit
-from theorykit.core.simd import LANES, filled, lane, lookup, vectors
+from theorykit.core.compiled.jit import at, jit
+from theorykit.core.compiled.simd import LANES, filled, lane, lookup, vectors
 
 
 @jit

@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from theorykit.core.arguments import Floats
+from theorykit.core.compiled.simd import LANES, OCTAVES, PIECES
 from theorykit.core.memory import aligned_zeros
-from theorykit.core.simd import LANES, OCTAVES, PIECES
 from theorykit.fields.matern import matern_correlation
 from theorykit.gp._pairs import fill
 from theorykit.gp.likelihood import Shape

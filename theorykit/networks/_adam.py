@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theorykit.core.arguments import Floats, Ints
-from theorykit.core.jit import Pointer, at, jit
-from theorykit.core.matmul import MASKED, PLUS, RELU, ROWS, dot, multiply, transpose
+from theorykit.core.compiled.jit import Pointer, at, jit
+from theorykit.core.compiled.matmul import MASKED, PLUS, RELU, ROWS, dot, multiply, transpose
 
 Singles: TypeAlias = NDArray[np.floating]
 

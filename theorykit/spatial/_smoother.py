@@ -1,8 +1,8 @@
 """Compiled kernel smoothing; see `theorykit.spatial.nadaraya_watson`."""
 
 from theorykit.core.arguments import Floats, Ints
-from theorykit.core.jit import at, jit
-from theorykit.core.simd import LANES, filled, lane, lookup, minimum, vectors
+from theorykit.core.compiled.jit import at, jit
+from theorykit.core.compiled.simd import LANES, filled, lane, lookup, minimum, vectors
 
 
 @jit

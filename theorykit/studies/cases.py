@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from theorykit.core import arguments
-from theorykit.core.arguments import Floats
+from theorykit.core.arguments import Floats, Interval
 from theorykit.core.errors import InputError, InputTypeError
-from theorykit.functions.classes import Interval, interval
+from theorykit.functions.classes import interval
 
 Case: TypeAlias = Mapping[str, Any]
 

@@ -16,8 +16,8 @@ from theorykit.core.estimator import Estimator
 from theorykit.core.files import File, read_text
 from theorykit.fields.kernels import Cauchy, FractionalGaussianNoise, SquaredExponential
 from theorykit.fields.matern import Matern
+from theorykit.functions.analysis.analyze import analyze
 from theorykit.functions.classes import CompositionalClass
-from theorykit.functions.formulas.analysis import analyze
 from theorykit.studies.learners import Scaling
 from theorykit.studies.truths import MAX_TRUTHS, POOLED, Truths
 

@@ -10,11 +10,11 @@ from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError, InputTypeError
 from theorykit.evidence.rate import short
+from theorykit.formulas.parse import is_sympy
+from theorykit.functions.analysis.analyze import analyze
+from theorykit.functions.analysis.formula import Formula
 from theorykit.functions.classes import MAX_DIM, CompositionalClass
 from theorykit.functions.composition import CompositionalFunction
-from theorykit.functions.formulas.analysis import analyze
-from theorykit.functions.formulas.formula import Formula
-from theorykit.functions.formulas.parse import is_sympy
 
 POOLED = 4  # members drawn from a class
 MAX_TRUTHS = 100

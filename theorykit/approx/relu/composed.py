@@ -15,10 +15,10 @@ from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError, InputTypeError
 from theorykit.core.maximise import maximise
+from theorykit.formulas.parse import is_sympy
+from theorykit.functions.analysis.analyze import analyze
 from theorykit.functions.classes import CompositionalClass, Holder, passed_on
 from theorykit.functions.composition import CompositionalFunction, Layer
-from theorykit.functions.formulas.analysis import analyze
-from theorykit.functions.formulas.parse import is_sympy
 
 _MAX_COMPONENTS = 200
 

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from theorykit.core.arguments import Floats, Ints
-from theorykit.core.jit import Pointer, at, inlined, jit
+from theorykit.core.compiled.jit import Pointer, at, inlined, jit
 from theorykit.gp.deep.basis import Basis
 
 # Arguments and cells a side; where its grid starts; its own column and its sum's; the function

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from theorykit.core.errors import InputError
-from theorykit.functions.formulas import parse as formulas
+from theorykit.formulas import parse as formulas
 
 #: A sum of terms. A term lists its function's arguments: the number of an input, or another sum.
 Sum: TypeAlias = tuple["Term", ...]

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theorykit.core.arguments import Floats
-from theorykit.core.jit import at, jit
-from theorykit.core.simd import LANES, filled, lane, lookup, vectors, widened
+from theorykit.core.compiled.jit import at, jit
+from theorykit.core.compiled.simd import LANES, filled, lane, lookup, vectors, widened
 
 
 @jit

@@ -3,7 +3,7 @@
 import numpy as np
 
 from theorykit.core.arguments import Ints
-from theorykit.core.jit import jit
+from theorykit.core.compiled.jit import jit
 
 
 @jit

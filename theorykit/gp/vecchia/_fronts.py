@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from theorykit.core.arguments import Floats, Ints
-from theorykit.core.jit import Pointer, at, jit
-from theorykit.core.matmul import MINUS, ROWS, multiply
+from theorykit.core.compiled.jit import Pointer, at, jit
+from theorykit.core.compiled.matmul import MINUS, ROWS, multiply
 
 _PANEL = 64  # pivot rows applied at a time
 _STRIP = 512  # and columns, so that they stay in cache

@@ -7,8 +7,8 @@ nugget), and ``L`` the lower triangle of their covariance.
 import numpy as np
 
 from theorykit.core.arguments import Floats, Ints
-from theorykit.core.jit import Pointer, at, jit
-from theorykit.core.simd import LANES, Vector, filled, lane, lookup, minimum, sqrt, vectors
+from theorykit.core.compiled.jit import Pointer, at, jit
+from theorykit.core.compiled.simd import LANES, Vector, filled, lane, lookup, minimum, sqrt, vectors
 
 
 @jit

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from theorykit.core.arguments import Floats, Ints
-from theorykit.core.jit import jit
+from theorykit.core.compiled.jit import jit
 
 
 @jit

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from theorykit.core.arguments import Floats, Ints
-from theorykit.core.jit import Pointer, at, jit
+from theorykit.core.compiled.jit import Pointer, at, jit
 
 
 class Tree(NamedTuple):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from theorykit.core.arguments import Floats, Ints
+from theorykit.core.compiled.simd import LANES
 from theorykit.core.memory import aligned_zeros
-from theorykit.core.simd import LANES
 from theorykit.core.threads import thread_map
 from theorykit.gp.covariance import matern_table, nu_table
 from theorykit.gp.likelihood import Shape

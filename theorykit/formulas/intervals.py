@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from theorykit.core.arguments import Floats
-from theorykit.functions.formulas.nodes import ELEMENTARY, Node, Power
+from theorykit.formulas.nodes import ELEMENTARY, Node, Power
 
 #: Lower and upper ends, along the first axis.
 Intervals: TypeAlias = Floats

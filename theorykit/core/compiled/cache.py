@@ -13,7 +13,7 @@ from typing import Any
 
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 
-_ROOT = Path(__file__).parents[2]
+_ROOT = Path(__file__).parents[3]
 _ANNOTATIONS = "theorykit.core.arguments"  # kernels take only the names of array types from it
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from theorykit.core.arguments import Floats
-from theorykit.functions.formulas.algebra import Algebra
-from theorykit.functions.formulas.intervals import Intervals, enclose
-from theorykit.functions.formulas.nodes import Node, fold, value
+from theorykit.formulas.algebra import Algebra
+from theorykit.formulas.intervals import Intervals, enclose
+from theorykit.formulas.nodes import Node, fold, value
 
 _PROBES = 256
 _MAX_BOXES = 8192

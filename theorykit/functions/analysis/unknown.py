@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from theorykit.core import arguments
-from theorykit.core.arguments import Floats
-from theorykit.functions.classes import Holder, Interval, Smoothness, interval, smoothness
+from theorykit.core.arguments import Floats, Interval
+from theorykit.functions.classes import Holder, Smoothness, interval, smoothness
 from theorykit.functions.composition import CompositionalFunction
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from theorykit.core.errors import InputError, InputTypeError
-from theorykit.functions.formulas import names
+from theorykit.formulas import names
 
 MAX_CHARACTERS = 20_000
 MAX_DEPTH = 40

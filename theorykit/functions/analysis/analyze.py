@@ -8,25 +8,24 @@ from typing import Any
 import numpy as np
 
 from theorykit.core import arguments
-from theorykit.core.arguments import Floats
+from theorykit.core.arguments import Floats, Interval
 from theorykit.core.errors import InputError, InputTypeError
+from theorykit.formulas.algebra import Algebra
+from theorykit.formulas.nodes import Node
+from theorykit.formulas.parse import is_sympy, parse
+from theorykit.formulas.ranges import Ranges
+from theorykit.functions.analysis.formula import Formula, Piece
+from theorykit.functions.analysis.lowering import Lowering
+from theorykit.functions.analysis.roughness import Rough, holder_exponent, merged, rough_parts
+from theorykit.functions.analysis.schedule import frontier, schedule
 from theorykit.functions.classes import (
     MAX_DIM,
     CompositionalClass,
     Holder,
-    Interval,
     Smoothness,
     interval,
 )
 from theorykit.functions.composition import Layer
-from theorykit.functions.formulas.algebra import Algebra
-from theorykit.functions.formulas.formula import Formula, Piece
-from theorykit.functions.formulas.lowering import Lowering
-from theorykit.functions.formulas.nodes import Node
-from theorykit.functions.formulas.parse import is_sympy, parse
-from theorykit.functions.formulas.ranges import Ranges
-from theorykit.functions.formulas.roughness import Rough, holder_exponent, merged, rough_parts
-from theorykit.functions.formulas.schedule import frontier, schedule
 
 
 def analyze(

@@ -19,11 +19,11 @@ import numpy as np
 from theorykit.core.arguments import Floats, Ints
 from theorykit.core.errors import InputError
 from theorykit.core.maximise import maximise
-from theorykit.functions.formulas.breakpoints import breakpoints
-from theorykit.functions.formulas.nodes import Glued, Node, below, has_unknown
-from theorykit.functions.formulas.parse import Term
-from theorykit.functions.formulas.ranges import Ranges
-from theorykit.functions.formulas.roughness import holder_exponent, rough_parts
+from theorykit.formulas.breakpoints import breakpoints
+from theorykit.formulas.nodes import Glued, Node, below, has_unknown
+from theorykit.formulas.parse import Term
+from theorykit.formulas.ranges import Ranges
+from theorykit.functions.analysis.roughness import holder_exponent, rough_parts
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,

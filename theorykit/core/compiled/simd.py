@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from theorykit.core.jit import Pointer
+from theorykit.core.compiled.jit import Pointer
 
 LANES = 8
 Vector: TypeAlias = Any

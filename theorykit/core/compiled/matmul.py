@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from theorykit.core.jit import Pointer, at, jit
+from theorykit.core.compiled.jit import Pointer, at, jit
 
 ROWS = 8  # eight sums in flight keep two multiply-add units busy
 _WIDE = bool(binding.get_host_cpu_features().get("avx512f"))  # 32 registers of 64 bytes

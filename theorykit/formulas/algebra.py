@@ -9,7 +9,7 @@ import numpy as np
 
 from theorykit.core.errors import InputError
 from theorykit.evidence.rate import same
-from theorykit.functions.formulas.nodes import Node, Power, Side, fold, value
+from theorykit.formulas.nodes import Node, Power, Side, fold, value
 
 _ONE, _HALF = Fraction(1), Fraction(1, 2)
 

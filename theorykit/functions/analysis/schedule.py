@@ -11,9 +11,9 @@ import math
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
+from theorykit.formulas.nodes import Node, below
+from theorykit.functions.analysis.roughness import Rough
 from theorykit.functions.classes import Smoothness
-from theorykit.functions.formulas.nodes import Node, below
-from theorykit.functions.formulas.roughness import Rough
 
 _EFFORT = 100_000  # parts examined, after which the search only follows its best lead
 

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from theorykit.core.arguments import Floats
+from theorykit.core.arguments import Floats, Interval
 from theorykit.evidence.rate import exact
-from theorykit.functions.classes import Interval
-from theorykit.functions.formulas.intervals import enclose
-from theorykit.functions.formulas.nodes import Node, fold
+from theorykit.formulas.intervals import enclose
+from theorykit.formulas.nodes import Node, fold
 
 _MAX_CELLS = 4096
 _HALVINGS = 50

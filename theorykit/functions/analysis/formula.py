@@ -12,10 +12,10 @@ import pandas as pd
 from theorykit.core.arguments import Floats
 from theorykit.evidence.rate import Rate, short
 from theorykit.evidence.storage import plain
+from theorykit.formulas.nodes import Node, fold, show, value
+from theorykit.formulas.ranges import Ranges
 from theorykit.functions.classes import Holder, Smoothness
 from theorykit.functions.composition import CompositionalFunction
-from theorykit.functions.formulas.nodes import Node, fold, show, value
-from theorykit.functions.formulas.ranges import Ranges
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -116,7 +116,7 @@ class Formula(CompositionalFunction):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the layers as a diagram, with those that bind in colour."""
-        from theorykit.functions.formulas.diagram import draw, figure_size
+        from theorykit.functions.analysis.diagram import draw, figure_size
 
         if ax is None:
             import matplotlib.pyplot as plt
@@ -126,7 +126,7 @@ class Formula(CompositionalFunction):
 
     def diagram(self, format: str) -> bytes:
         """Return the diagram as the contents of a ``"pdf"``, ``"svg"`` or ``"png"`` file."""
-        from theorykit.functions.formulas.diagram import figure
+        from theorykit.functions.analysis.diagram import figure
 
         figure(self).savefig(file := io.BytesIO(), format=format, dpi=150)
         return file.getvalue()

@@ -10,11 +10,11 @@ import numpy as np
 
 from theorykit.core.errors import InputError
 from theorykit.evidence.rate import exact
-from theorykit.functions.formulas.nodes import ELEMENTARY, Node, Power, Side, below, has_unknown
-from theorykit.functions.formulas.parse import Term, parse
-from theorykit.functions.formulas.piecewise import Piecewise
-from theorykit.functions.formulas.ranges import Doubt, Ranges
-from theorykit.functions.formulas.unknown import Unknown
+from theorykit.formulas.nodes import ELEMENTARY, Node, Power, Side, below, has_unknown
+from theorykit.formulas.parse import Term, parse
+from theorykit.formulas.ranges import Doubt, Ranges
+from theorykit.functions.analysis.piecewise import Piecewise
+from theorykit.functions.analysis.unknown import Unknown
 
 _POWERS: dict[str, tuple[Fraction | int, Side]] = {
     "abs": (1, "even"), "relu": (1, "plus"), "sign": (0, "odd"), "heaviside": (0, "plus"),

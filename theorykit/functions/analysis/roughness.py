@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from theorykit.formulas.intervals import enclose
+from theorykit.formulas.nodes import Node, below, fold
+from theorykit.formulas.ranges import Ranges
 from theorykit.functions.classes import Smoothness
-from theorykit.functions.formulas.intervals import enclose
-from theorykit.functions.formulas.nodes import Node, below, fold
-from theorykit.functions.formulas.ranges import Ranges
 
 _CELLS = 1024
 

@@ -14,10 +14,10 @@ from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError
 from theorykit.core.maximise import maximise
 from theorykit.evidence.rate import same, short
+from theorykit.formulas.nodes import Node, fold, has_unknown, value
+from theorykit.functions.analysis.analyze import analyze
+from theorykit.functions.analysis.formula import Formula
 from theorykit.functions.classes import Smoothness, smoothness
-from theorykit.functions.formulas.analysis import analyze
-from theorykit.functions.formulas.formula import Formula
-from theorykit.functions.formulas.nodes import Node, fold, has_unknown, value
 
 MAX_DERIVATIVES = 500
 MAX_BETA = 10

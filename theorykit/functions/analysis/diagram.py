@@ -11,7 +11,7 @@ from theorykit.evidence.figure import COLOURS
 from theorykit.evidence.rate import short
 
 if TYPE_CHECKING:
-    from theorykit.functions.formulas.formula import Formula
+    from theorykit.functions.analysis.formula import Formula
 
 _ROWS, _COLUMNS = 8, 12  # the most that are drawn
 

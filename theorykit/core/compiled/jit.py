@@ -8,7 +8,7 @@ import numba
 from numba import types
 from numba.extending import intrinsic
 
-from theorykit.core.jit_cache import SourceCache
+from theorykit.core.compiled.cache import SourceCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -1,0 +1,1 @@
+"""All that knows of Numba and LLVM: compiling, caching, and vector arithmetic."""
