@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 import theorykit as tk
 from theorykit.gp.covariance import correlations
-from theorykit.gp.likelihood import Shape
+from theorykit.gp.inference.model import Shape
 from theorykit.gp.vecchia import neighbours
 
 PEERS = json.loads(Path(__file__).with_name("values").joinpath("vecchia.json").read_text())

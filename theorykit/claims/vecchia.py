@@ -17,7 +17,7 @@ from theorykit.fields.matern import Matern
 from theorykit.fields.sites import Grid
 from theorykit.functions.classes import Holder
 from theorykit.gp.covariance import correlations
-from theorykit.gp.likelihood import Shape
+from theorykit.gp.inference.model import Shape
 from theorykit.gp.nngp import NNGP
 from theorykit.gp.norming import NormingGP
 from theorykit.gp.vecchia import concentration

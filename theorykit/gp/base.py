@@ -15,14 +15,15 @@ from theorykit.core.errors import InputError, InputTypeError
 from theorykit.core.labels import Columns
 from theorykit.core.threads import serial_blas
 from theorykit.fields.matern import Matern
-from theorykit.gp import scoring
-from theorykit.gp.estimate import Estimate
-from theorykit.gp.likelihood import Likelihood, Model, Shape
+from theorykit.gp.inference import scoring
+from theorykit.gp.inference.estimate import Estimate
+from theorykit.gp.inference.likelihood import Likelihood
+from theorykit.gp.inference.model import Model, Shape
+from theorykit.gp.inference.posterior import Posterior
+from theorykit.gp.inference.resolution import Resolution
+from theorykit.gp.inference.trend import Trend
+from theorykit.gp.inference.tuning import G_RANGE, NU_RANGE, Prior, theorem_tau, tune
 from theorykit.gp.parameters import KernelEstimator
-from theorykit.gp.posterior import Posterior
-from theorykit.gp.resolution import Resolution
-from theorykit.gp.trend import Trend
-from theorykit.gp.tuning import G_RANGE, NU_RANGE, Prior, theorem_tau, tune
 
 MAX_DRAWN = 10**9  # values
 _CHUNK = 2**17  # new sites at a time

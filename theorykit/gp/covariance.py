@@ -10,7 +10,7 @@ from theorykit.core.compiled.simd import LANES, OCTAVES, PIECES
 from theorykit.core.memory import aligned_zeros
 from theorykit.fields.matern import matern_correlation
 from theorykit.gp._pairs import fill
-from theorykit.gp.likelihood import Shape
+from theorykit.gp.inference.model import Shape
 
 
 @lru_cache(16)

@@ -13,7 +13,7 @@ from theorykit.core.errors import InputError
 from theorykit.fields.sites import distinct_rows
 from theorykit.gp.base import GaussianProcess
 from theorykit.gp.covariance import correlations
-from theorykit.gp.likelihood import Model, Score, Shape
+from theorykit.gp.inference.model import Model, Score, Shape
 
 MAX_SITES = 15_000
 

@@ -9,7 +9,7 @@ from theorykit.core.arguments import Floats
 from theorykit.core.labels import Columns
 from theorykit.fields.matern import Matern
 from theorykit.gp.base import GaussianProcess
-from theorykit.gp.likelihood import Model, Shape
+from theorykit.gp.inference.model import Model, Shape
 from theorykit.gp.vecchia.graph import ORDERS, NeighbourGraph
 from theorykit.gp.vecchia.latent import LatentModel
 from theorykit.gp.vecchia.response import ResponseModel

@@ -8,7 +8,7 @@ from theorykit.core.labels import Columns
 from theorykit.evidence.rate import exact
 from theorykit.fields.matern import Matern
 from theorykit.gp.base import GaussianProcess
-from theorykit.gp.likelihood import Model, Shape
+from theorykit.gp.inference.model import Model, Shape
 from theorykit.gp.vecchia.grid import GridModel
 from theorykit.gp.vecchia.latent import LatentModel
 from theorykit.gp.vecchia.norming_dag import NormingDAG

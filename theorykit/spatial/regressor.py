@@ -16,7 +16,7 @@ from theorykit.core.labels import Columns
 from theorykit.core.threads import serial_blas, thread_map
 from theorykit.fields.matern import Matern
 from theorykit.gp.base import GaussianProcess
-from theorykit.gp.likelihood import Shape
+from theorykit.gp.inference.model import Shape
 from theorykit.gp.nngp import NNGP
 from theorykit.gp.vecchia.factor import Kriger, described
 from theorykit.gp.vecchia.graph import NeighbourGraph, inverse

@@ -12,13 +12,13 @@ from theorykit.core.estimator import Estimator
 from theorykit.core.labels import Columns
 from theorykit.core.threads import serial_blas
 from theorykit.fields.matern import MAX_NU, Matern
-from theorykit.gp import scoring
-from theorykit.gp.likelihood import Likelihood
+from theorykit.gp.inference import scoring
+from theorykit.gp.inference.likelihood import Likelihood
+from theorykit.gp.inference.posterior import Posterior
+from theorykit.gp.inference.resolution import Resolution
+from theorykit.gp.inference.trend import Trend
+from theorykit.gp.inference.tuning import Prior
 from theorykit.gp.nngp import MAX_NEIGHBOURS
-from theorykit.gp.posterior import Posterior
-from theorykit.gp.resolution import Resolution
-from theorykit.gp.trend import Trend
-from theorykit.gp.tuning import Prior
 from theorykit.gp.vecchia.graph import NeighbourGraph
 from theorykit.gp.vecchia.response import ResponseModel
 

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from theorykit.core.arguments import Floats, Ints
 from theorykit.fields.sites import Grid
-from theorykit.gp.likelihood import Shape
+from theorykit.gp.inference.model import Shape
 from theorykit.gp.vecchia.factor import Kriger, described
 from theorykit.gp.vecchia.norming_dag import NormingDAG
 

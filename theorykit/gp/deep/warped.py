@@ -12,7 +12,7 @@ from theorykit.core.errors import InputTypeError
 from theorykit.core.threads import thread_map
 from theorykit.fields.matern import Matern
 from theorykit.gp.deep.base import DeepGP, Run
-from theorykit.gp.likelihood import Shape
+from theorykit.gp.inference.model import Shape
 from theorykit.gp.nngp import MAX_NEIGHBOURS
 from theorykit.gp.vecchia import neighbours
 from theorykit.gp.vecchia._lanes import combine

@@ -15,7 +15,7 @@ from theorykit.fields.matern import Matern
 from theorykit.fields.sites import distinct_rows
 from theorykit.gp.base import GaussianProcess
 from theorykit.gp.exact import DenseModel
-from theorykit.gp.likelihood import Model, Shape
+from theorykit.gp.inference.model import Model, Shape
 from theorykit.gp.vecchia import neighbours
 
 _USUAL = 500  # sites an expert

@@ -18,7 +18,7 @@ from theorykit.core.threads import thread_map
 from theorykit.fields.matern import Matern
 from theorykit.gp.base import GaussianProcess
 from theorykit.gp.covariance import correlations, in_lanes, matern_table
-from theorykit.gp.likelihood import Model, Shape
+from theorykit.gp.inference.model import Model, Shape
 from theorykit.gp.scalable._product import accumulate
 from theorykit.gp.vecchia.graph import NeighbourGraph
 from theorykit.gp.vecchia.response import ResponseModel

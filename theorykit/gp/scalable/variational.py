@@ -15,7 +15,7 @@ from theorykit.fields.matern import Matern
 from theorykit.fields.sites import distinct_rows
 from theorykit.gp.base import GaussianProcess
 from theorykit.gp.covariance import correlations
-from theorykit.gp.likelihood import Model, Shape
+from theorykit.gp.inference.model import Model, Shape
 from theorykit.gp.vecchia import neighbours
 
 MAX_FEATURES = 5000

@@ -9,7 +9,7 @@ from theorykit.core.compiled.simd import LANES
 from theorykit.core.memory import aligned_zeros
 from theorykit.core.threads import thread_map
 from theorykit.gp.covariance import matern_table, nu_table
-from theorykit.gp.likelihood import Shape
+from theorykit.gp.inference.model import Shape
 from theorykit.gp.vecchia import _lanes
 
 ROUND_OFF = 1e-13  # the least nugget that keeps a family's covariance positive definite

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from theorykit.core.arguments import Floats, Ints
-from theorykit.gp.likelihood import Model, Score, Shape
+from theorykit.gp.inference.model import Model, Score, Shape
 from theorykit.gp.vecchia import neighbours
 from theorykit.gp.vecchia._fronts import column_products
 from theorykit.gp.vecchia._lanes import ascend, combine, descend

@@ -8,7 +8,7 @@ import numpy as np
 
 from theorykit.core.arguments import Floats, Ints
 from theorykit.core.threads import thread_map
-from theorykit.gp.likelihood import Model, Score, Shape
+from theorykit.gp.inference.model import Model, Score, Shape
 from theorykit.gp.vecchia import neighbours
 from theorykit.gp.vecchia._fronts import column_products
 from theorykit.gp.vecchia._lanes import combine

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from theorykit.core.arguments import Floats
-from theorykit.gp.likelihood import Fit, Likelihood, Shape
-from theorykit.gp.tuning import Atom, Prior
+from theorykit.gp.inference.likelihood import Fit, Likelihood
+from theorykit.gp.inference.model import Shape
+from theorykit.gp.inference.tuning import Atom, Prior
 
 MAX_STEPS = 100
 

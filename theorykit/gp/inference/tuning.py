@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from theorykit.core.arguments import Floats
-from theorykit.gp.likelihood import Fit, Likelihood, Shape
-from theorykit.gp.search import Point, Search, climb, spread
+from theorykit.gp.inference.likelihood import Fit, Likelihood
+from theorykit.gp.inference.model import Shape
+from theorykit.gp.inference.search import Point, Search, climb, spread
 
 G_RANGE = (1e-10, 1e4)  # noise variance over prior variance
 NU_RANGE = (0.1, 5.0)

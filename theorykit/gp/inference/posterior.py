@@ -7,8 +7,9 @@ import numpy as np
 from theorykit.core.arguments import Floats
 from theorykit.core.threads import thread_map
 from theorykit.fields.sites import distinct_rows
-from theorykit.gp.likelihood import Likelihood, Shape
-from theorykit.gp.tuning import Atom
+from theorykit.gp.inference.likelihood import Likelihood
+from theorykit.gp.inference.model import Shape
+from theorykit.gp.inference.tuning import Atom
 
 
 class Posterior:

@@ -17,9 +17,10 @@ from scipy.spatial import KDTree
 from theorykit.core.arguments import Floats
 from theorykit.fields.matern import matern_correlation
 from theorykit.fields.sites import distinct_rows
-from theorykit.gp import scoring
-from theorykit.gp.likelihood import Likelihood, Shape
-from theorykit.gp.tuning import Atom, Prior, tune
+from theorykit.gp.inference import scoring
+from theorykit.gp.inference.likelihood import Likelihood
+from theorykit.gp.inference.model import Shape
+from theorykit.gp.inference.tuning import Atom, Prior, tune
 
 RESOLVED = 0.5  # the least correlation between most sites and their nearest neighbours
 # Margins of log-likelihood, to which each length scale adds 1.

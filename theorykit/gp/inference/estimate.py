@@ -9,11 +9,11 @@ import pandas as pd
 
 from theorykit.core.arguments import Floats
 from theorykit.fields.matern import Matern
-from theorykit.gp import scoring
-from theorykit.gp.likelihood import Shape
-from theorykit.gp.posterior import Posterior
-from theorykit.gp.trend import Trend
-from theorykit.gp.tuning import Atom, Prior
+from theorykit.gp.inference import scoring
+from theorykit.gp.inference.model import Shape
+from theorykit.gp.inference.posterior import Posterior
+from theorykit.gp.inference.trend import Trend
+from theorykit.gp.inference.tuning import Atom, Prior
 
 
 @dataclass(frozen=True)
