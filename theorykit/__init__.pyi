@@ -40,10 +40,10 @@ from .functions.analysis.analyze import analyze as analyze
 from .functions.analysis.formula import Formula as Formula
 from .functions.analysis.norms import holder_norm as holder_norm
 from .functions.classes import CompositionalClass as CompositionalClass
+from .functions.classes import CompositionalFunction as CompositionalFunction
 from .functions.classes import Holder as Holder
-from .functions.composition import CompositionalFunction as CompositionalFunction
-from .functions.composition import Layer as Layer
 from .functions.composition import compose as compose
+from .functions.layer import Layer as Layer
 from .functions.smoothness import check_smoothness as check_smoothness
 from .gp.deep.vecchia import DeepVecchiaGP as DeepVecchiaGP
 from .gp.deep.warped import WarpedGP as WarpedGP

@@ -10,7 +10,8 @@ import sympy
 from theorykit.bounds.bound import Bound, read, symbols
 from theorykit.core import arguments
 from theorykit.core.errors import InputError, InputTypeError
-from theorykit.functions.classes import CompositionalClass, passed_on
+from theorykit.functions.classes import CompositionalClass
+from theorykit.functions.structure import passed_on
 
 N, m = symbols("N m")
 

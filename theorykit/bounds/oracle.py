@@ -20,7 +20,8 @@ from theorykit.bounds.level import best_level
 from theorykit.core import arguments
 from theorykit.core.errors import InputError, InputTypeError
 from theorykit.fields.spectrum import Spectrum
-from theorykit.functions.classes import CompositionalClass, passed_on
+from theorykit.functions.classes import CompositionalClass
+from theorykit.functions.structure import passed_on
 
 FORMS = ("best", "eigenvalue", "trace", "printed")
 

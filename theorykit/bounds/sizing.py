@@ -14,7 +14,8 @@ from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.fields.domains import Field
 from theorykit.fields.spectrum import spectrum
-from theorykit.functions.classes import CompositionalClass, passed_on
+from theorykit.functions.classes import CompositionalClass
+from theorykit.functions.structure import passed_on
 
 _EXACT = 2**16  # beyond this many sites, spectra are extrapolated
 _HORIZON = 1e60

@@ -1,37 +1,31 @@
-"""Compositional Hölder classes and their rates (Li et al. 2023, Assumption 1)."""
+"""Compositional Hölder classes and their members.
+
+The two types refer to each other: a class draws members, and a member knows a class that holds it.
+The mathematics of a class is in `structure`, and the drawing of a member's layers in `hard`.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeVar
 
-import pandas as pd
+import numpy as np
+from numpy.typing import ArrayLike
 
 from theorykit.core import arguments
-from theorykit.core.arguments import Interval
+from theorykit.core.arguments import Floats, Interval
 from theorykit.core.errors import InputError
-from theorykit.evidence.rate import Rate, exact, same, short
+from theorykit.evidence.rate import short
+from theorykit.functions.layer import Layer
+from theorykit.functions.structure import Smoothness, Structure, smoothness
 
-if TYPE_CHECKING:
-    from theorykit.functions.composition import CompositionalFunction
-
-#: An exact fraction, or ``math.inf``.
-Smoothness: TypeAlias = Fraction | float
+T = TypeVar("T")
 
 MAX_LAYERS = 500
 MAX_DIM = 1000
 MAX_WIDTH = 5000
-
-
-def smoothness(name: str, value: Any) -> Smoothness:
-    """Return a Hölder exponent exactly."""
-    if value == math.inf:
-        return math.inf
-    arguments.positive(name, value)
-    return exact(name, value)
 
 
 def interval(name: str, value: Any) -> Interval:
@@ -42,18 +36,12 @@ def interval(name: str, value: Any) -> Interval:
     return ends[0], ends[1]
 
 
-def passed_on(betas: Sequence[Smoothness]) -> Fraction:
-    """Return ∏ min(β, 1): the share of its smoothness that a layer keeps under these."""
-    return math.prod((Fraction(beta) for beta in betas if beta < 1), start=Fraction(1))
-
-
-def minimax_rate(beta: Smoothness, dim: int) -> Rate:
-    """Return n^(−2β/(2β + dim)), the best possible squared risk."""
-    return Rate(-1 if beta == math.inf else -2 * beta / (2 * beta + dim))
+def _width(name: str, value: Any) -> int:
+    return arguments.whole(name, value, most=MAX_WIDTH)
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
-class CompositionalClass:
+class CompositionalClass(Structure):
     """Functions g_q ∘ … ∘ g₀ whose layers are Hölder smooth in a few variables each.
 
     Parameters
@@ -73,18 +61,21 @@ class CompositionalClass:
     constants
         Hölder constants Cᵢ. They do not affect the rate.
 
+    Attributes
+    ----------
+    beta_star, r_star, i_star
+        The intrinsic smoothness and dimension, and the layer that sets them.
+    rate, is_minimax
+        The squared risk n^(−2β*/(2β* + r*)), and whether no estimator beats it.
+    table
+        One row a layer, with the exponent that it alone would allow.
+
     Examples
     --------
     >>> cls = CompositionalClass(beta=[1.5, math.inf, 2], active=[1, 5, 1], dim=5)
     >>> print(cls.beta_star, cls.r_star, cls.i_star, cls.rate)
     3/2 1 0 n^(−3/4)
     """
-
-    beta: tuple[Smoothness, ...]
-    active: tuple[int, ...]
-    widths: tuple[int, ...]
-    domains: tuple[Interval, ...]
-    constants: tuple[float, ...] | None
 
     def __init__(
         self,
@@ -96,38 +87,45 @@ class CompositionalClass:
         domains: Sequence[Interval] | None = None,
         constants: Sequence[float] | None = None,
     ) -> None:
-        q = len(beta := arguments.listed("beta", beta))
-        arguments.whole("the number of layers in beta", q, most=MAX_LAYERS)
+        beta = arguments.listed("beta", beta)
+        depth = arguments.whole("the number of layers in beta", len(beta), most=MAX_LAYERS)
 
-        def read(name: str, values: Any, convert: Any, *lengths: int) -> tuple[Any, ...]:
+        def read(
+            name: str, values: Any, convert: Callable[[str, Any], T], lengths: list[int]
+        ) -> tuple[T, ...]:
             values = arguments.listed(name, values)
             if len(values) not in lengths:
                 raise InputError(
-                    f"{name} has {len(values)} entries, but needs {lengths[0]} when beta has {q}"
+                    f"{name} has {len(values)} entries, but needs {lengths[0]} when beta has "
+                    f"{depth}"
                 )
             return tuple(convert(f"{name}[{i}]", value) for i, value in enumerate(values))
 
-        def count(name: str, value: Any) -> int:
-            return arguments.whole(name, value, most=MAX_WIDTH)
-
-        t = read("active", active, count, q)
-        r = (*t, 1) if widths is None else read("widths", widths, count, q + 1)
-        if dim is not None and widths is None:
-            r = (count("dim", dim), *r[1:])
-        if dim not in (None, r[0]) or r[-1] != 1:
-            raise InputError(f"widths must start with dim and end with 1, got {list(r)}")
-        arguments.whole("dim", r[0], most=MAX_DIM)
-        for i in range(q):
-            if t[i] > r[i]:
+        active = read("active", active, _width, lengths=[depth])
+        if widths is not None:
+            widths = read("widths", widths, _width, lengths=[depth + 1])
+        elif dim is not None:
+            widths = (_width("dim", dim), *active[1:], 1)
+        else:
+            widths = (*active, 1)
+        if dim not in (None, widths[0]) or widths[-1] != 1:
+            raise InputError(f"widths must start with dim and end with 1, got {list(widths)}")
+        arguments.whole("dim", widths[0], most=MAX_DIM)
+        for i in range(depth):
+            if active[i] > widths[i]:
                 source = f"widths[{i}]" if i else "dim"
-                raise InputError(f"active[{i}] is {t[i]}, but {source} offers only {r[i]} inputs")
+                raise InputError(
+                    f"active[{i}] is {active[i]}, but {source} offers only {widths[i]} inputs"
+                )
         if constants is not None:
-            constants = read("constants", constants, arguments.positive, q)
-        vars(self).update(
-            beta=read("beta", beta, smoothness, q),
-            active=t,
-            widths=r,
-            domains=read("domains", [(0, 1)] if domains is None else domains, interval, q + 1, 1),
+            constants = read("constants", constants, arguments.positive, lengths=[depth])
+        if domains is None:
+            domains = [(0, 1)]
+        super().__init__(
+            beta=read("beta", beta, smoothness, lengths=[depth]),
+            active=active,
+            widths=widths,
+            domains=read("domains", domains, interval, lengths=[depth + 1, 1]),
             constants=constants,
         )
 
@@ -138,100 +136,36 @@ class CompositionalClass:
         Each gⱼ has one active variable. Li's Example 1 counts ``dim``, which is valid but
         gives away the rate.
 
+        Parameters
+        ----------
+        beta
+            The smoothness of each gⱼ.
+        dim
+            The number of covariates.
+        link
+            The smoothness of h. By default there is no h.
+
         Examples
         --------
         >>> CompositionalClass.additive(beta=2, dim=5).rate
         Rate(-4/5)
         """
-        outer = [] if link is None else [link]
-        return CompositionalClass([beta, math.inf, *outer], [1, dim] + [1] * len(outer), dim)
+        if link is None:
+            return CompositionalClass([beta, math.inf], active=[1, dim], dim=dim)
+        return CompositionalClass([beta, math.inf, link], active=[1, dim, 1], dim=dim)
 
     @staticmethod
     def single_index(beta: Smoothness, dim: int) -> CompositionalClass:
-        """Return the class of h(w·x) for an h of smoothness ``beta``."""
-        return CompositionalClass([math.inf, beta], [dim, 1], dim)
+        """Return the class of h(w·x).
 
-    @property
-    def dim(self) -> int:
-        """The number of covariates."""
-        return self.widths[0]
-
-    @property
-    def effective_beta(self) -> tuple[Smoothness, ...]:
-        """βᵢ* = βᵢ·∏ min(βₗ, 1) over the later layers l."""
-        return tuple(beta * passed_on(self.beta[i + 1 :]) for i, beta in enumerate(self.beta))
-
-    @property
-    def i_star(self) -> int:
-        """The first layer that minimises βᵢ*/tᵢ, counting from 0."""
-        return self._binding[0]
-
-    @property
-    def _binding(self) -> list[int]:
-        ratios = [beta / t for beta, t in zip(self.effective_beta, self.active, strict=True)]
-        least = min(ratios)
-        return [i for i, ratio in enumerate(ratios) if same(ratio, least)]
-
-    @property
-    def beta_star(self) -> Smoothness:
-        """The intrinsic smoothness."""
-        return self.effective_beta[self.i_star]
-
-    @property
-    def r_star(self) -> int:
-        """The intrinsic dimension."""
-        return self.active[self.i_star]
-
-    @property
-    def rate(self) -> Rate:
-        """The squared risk n^(−2β*/(2β* + r*)) under independent noise; see `is_minimax`."""
-        return minimax_rate(self.beta_star, self.r_star)
-
-    @property
-    def is_minimax(self) -> bool:
-        """Whether no estimator beats `rate`. If not, it is only an upper rate.
-
-        The lower bound hides bumps in the inputs of a binding layer, so the layers before it must
-        be wide enough to pass that many coordinates on.
-
-        Examples
-        --------
-        Every member of this class is a function of one variable, with two derivatives:
-
-        >>> cls = CompositionalClass(beta=[2, 2], active=[1, 3], dim=1)
-        >>> cls.rate, cls.is_minimax
-        (Rate(-4/7), False)
+        Parameters
+        ----------
+        beta
+            The smoothness of h.
+        dim
+            The number of covariates.
         """
-        return any(self.active[i] <= min(self.widths[: i + 1]) for i in self._binding)
-
-    @property
-    def caveat(self) -> str | None:
-        """Why `rate` is only an upper rate, in words; None if it is minimax."""
-        if self.is_minimax:
-            return None
-        narrowest = min(range(self.i_star), key=self.widths.__getitem__)
-        return (
-            f"This is only an upper rate, and a faster one may be attainable: layer {self.i_star} "
-            f"uses {self.r_star} inputs, but layer {narrowest} has only {self.widths[narrowest]}."
-        )
-
-    @property
-    def table(self) -> pd.DataFrame:
-        """One row a layer: the exponent that it alone would allow, and whether it binds."""
-        rates = list(map(minimax_rate, self.effective_beta, self.active))
-        binding = self._binding
-        columns: dict[str, Any] = {
-            "inputs": self.widths[:-1],
-            "outputs": self.widths[1:],
-            "active": self.active,
-            "beta": self.beta,
-            "effective_beta": self.effective_beta,
-            "exponent": [rate.exponent for rate in rates],
-            "binds": [i in binding for i in range(len(rates))],
-        }
-        if self.constants:
-            columns["constant"] = self.constants
-        return pd.DataFrame(columns).rename_axis("layer")
+        return CompositionalClass([math.inf, beta], active=[dim, 1], dim=dim)
 
     def sample(self, rng: arguments.Seed = 0, family: str = "fourier") -> CompositionalFunction:
         """Draw a hard member, with a standard deviation from 0.8 to 1.25.
@@ -255,9 +189,26 @@ class CompositionalClass:
         >>> f([[0.1, 0.2, 0.3]]).shape
         (1,)
         """
-        from theorykit.functions.hard import hard_member
+        from theorykit.functions.hard import draw_layers  # Numba is slow to import
 
-        return hard_member(self, family, arguments.seed(rng))
+        seed = arguments.seed(rng)
+        drawn = draw_layers(self, family, seed)
+        attained = CompositionalClass(
+            self.beta,
+            self.active,
+            widths=self.widths,
+            domains=drawn.domains,
+            constants=drawn.constants,
+        )
+        kind = "hard member" if self.is_minimax else "member"
+        return CompositionalFunction(
+            layers=tuple(drawn.layers),
+            function_class=attained,
+            box=np.tile(self.domains[0], (self.dim, 1)),
+            name=f"a {kind} ({family} series, seed {seed}) of the {self}",
+            recipe=f"tk.{self!r}.sample(rng={seed}, family={family!r})",
+            hard=self.is_minimax,
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, CompositionalClass) and vars(self) == vars(other)
@@ -275,12 +226,13 @@ class CompositionalClass:
 
     def __repr__(self) -> str:
         beta = ", ".join("math.inf" if b == math.inf else str(b) for b in self.beta)
-        options = {
-            "widths": self.widths[1:-1] != self.active[1:] and self.widths,
-            "domains": self.domains != ((0, 1),) and self.domains,
-            "constants": self.constants,
-        }
-        rest = "".join(f", {name}={list(value)}" for name, value in options.items() if value)
+        rest = ""
+        if self.widths[1:-1] != self.active[1:]:
+            rest += f", widths={list(self.widths)}"
+        if self.domains != ((0, 1),):
+            rest += f", domains={list(self.domains)}"
+        if self.constants:
+            rest += f", constants={list(self.constants)}"
         if self.active == (self.dim,) and not rest:
             return f"Holder(beta={beta}, dim={self.dim})"
         active = list(self.active)
@@ -294,6 +246,23 @@ class CompositionalClass:
 
 class Holder(CompositionalClass):
     """The Hölder class of smoothness ``beta`` in ``dim`` variables: a single layer.
+
+    Parameters
+    ----------
+    beta
+        The smoothness. Derivatives up to order ⌈β⌉ − 1 are bounded, and the highest are Hölder
+        with the leftover exponent, so β = 1 is Lipschitz. ``math.inf`` is allowed.
+    dim
+        Number of covariates.
+    domain
+        The interval in which each covariate lies.
+    constant
+        The Hölder constant. It does not affect the rate.
+
+    Attributes
+    ----------
+    rate
+        The minimax squared risk, n^(−2β/(2β + dim)).
 
     Examples
     --------
@@ -310,8 +279,53 @@ class Holder(CompositionalClass):
         constant: float | None = None,
     ) -> None:
         super().__init__(
-            [smoothness("beta", beta)],
-            [arguments.whole("dim", dim, most=MAX_DIM)],
+            beta=[smoothness("beta", beta)],
+            active=[arguments.whole("dim", dim, most=MAX_DIM)],
             domains=[interval("domain", domain)],
             constants=None if constant is None else [constant],
         )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CompositionalFunction:
+    """A function g_q ∘ … ∘ g₀. Call it on points of shape (n, d).
+
+    `compose`, `analyze` and `CompositionalClass.sample` make one. Each parameter is also an
+    attribute.
+
+    Parameters
+    ----------
+    layers
+        The layers, innermost first.
+    function_class
+        A class that contains it.
+    box
+        The range of each covariate, of shape (d, 2).
+    name
+        What it is, in words.
+    recipe
+        The call that makes it.
+    hard
+        Whether it is as hard to learn as its class allows. If not, the class's rate is a
+        guarantee and not a forecast.
+    """
+
+    layers: tuple[Layer, ...]
+    function_class: CompositionalClass
+    box: Floats
+    name: str
+    recipe: str
+    hard: bool = False
+
+    def __call__(self, X: ArrayLike) -> Floats:
+        """Evaluate the function."""
+        U = arguments.points("X", X, self.function_class.dim)
+        for layer in self.layers:
+            U = layer(U)
+        return U[:, 0]
+
+    def __repr__(self) -> str:
+        return f"<{self.name}>"
+
+    def _repr_html_(self) -> str:
+        return self.function_class._repr_html_()

@@ -7,15 +7,16 @@ symmetry, and their values and slopes at opposite ends are far from equal or zer
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import legendre
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Interval
-from theorykit.functions.classes import CompositionalClass
-from theorykit.functions.composition import CompositionalFunction, Layer
+from theorykit.functions.layer import Layer
 from theorykit.functions.series import FAMILIES, Series
+from theorykit.functions.structure import Structure
 
 MAX_BETA = 20
 MAX_SERIES = 1000
@@ -26,7 +27,7 @@ _INNER_LENGTH = 5.0  # inner values have a spread near 1, so this holds nearly a
 _RISE = 0.55  # the trend's linear part, as a standard deviation; the series has 1
 _BEND = 0.7  # its quartic part, which is steep at the ends
 _SLOPE = 2.2  # half the rise of a later layer's trend, over its series' unit interval
-_DRAWS = 16
+_DRAWS = 16  # candidates for each linear part's weights
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,8 @@ def _with_uneven_ends(
     A basis that is periodic, or flat at the ends, loses its rate on most of a class. The series'
     own ends would show that only at sizes far beyond a check's.
     """
-    rise, bend = _weights(dim, rng), _weights(dim, rng)
+    rise = _weights(dim, rng)
+    bend = _weights(dim, rng)
     if dim == 1:  # each end is one number, which the trend must not cancel by chance
         first, second, last_but_one, last = flat(np.linspace(*ends, 65)[[0, 1, -2, -1]])
         rise = np.copysign(rise, last - first)
@@ -143,57 +145,95 @@ def _with_uneven_ends(
     return replace(flat, trend=_Trend(coefficients, ends))
 
 
-def hard_member(cls: CompositionalClass, family: str, seed: int) -> CompositionalFunction:
-    """Draw the member that `CompositionalClass.sample` describes."""
-    draw = FAMILIES[arguments.one_of("family", family, FAMILIES)]
-    rough = [i for i, beta in enumerate(cls.beta) if beta < math.inf]
+def _standardised(
+    raw: _Component, inputs: Floats, rng: np.random.Generator
+) -> tuple[_Component, Floats]:
+    """Give a component a random level and spread at these points; also return its values there."""
+    values = raw(*inputs)
+    level = rng.choice([-1, 1]) * rng.uniform(*LEVELS)
+    scale = rng.uniform(*SPREADS) / values.std()
+    shift = level - scale * values.mean()
+    return replace(raw, shift=float(shift), scale=float(scale)), shift + scale * values
+
+
+def _rough_layers(structure: Structure) -> list[int]:
+    """List the layers of finite smoothness."""
+    return [i for i, beta in enumerate(structure.beta) if beta < math.inf]
+
+
+class _Drawn(NamedTuple):
+    """A layer's components, the inputs that each reads, and the layer's values at the probes."""
+
+    components: list[_Component]
+    inputs: list[list[int]]
+    outputs: Floats
+
+
+def _draw_layer(
+    structure: Structure, i: int, U: Floats, family: type[Series], rng: np.random.Generator
+) -> _Drawn:
+    """Draw layer i, given the values ``U`` of its inputs at the probes."""
+    beta = float(structure.beta[i])
+    active = structure.active[i]
+    if i == 0:
+        ends = structure.domains[0]
+        origin = ends[0]
+        length = ends[1] - ends[0]
+        offered = rng.permutation(structure.dim)
+    else:
+        ends = (float(U.min()), float(U.max()))
+        origin = -_INNER_LENGTH / 2
+        length = _INNER_LENGTH
+        offered = np.arange(structure.widths[i])
+    # Consecutive components share out the inputs, so that together they see the most.
+    inputs = np.sort(np.resize(offered, (structure.widths[i + 1], active))).tolist()
+    # A series on top of another is slow and has a steep trend. Two fast series would compose
+    # into something that only a huge n resolves.
+    innermost = _rough_layers(structure)[:1] == [i]
+    cycles = 2 if innermost else 1
+    directions = _Directions(structure.widths[i], rng)
+    components = []
+    outputs = []
+    for used in inputs:
+        series = None if beta == math.inf else family(beta, active, cycles, rng)
+        flat = _Component(_Trend(np.zeros((1, active)), ends), series, origin, length)
+        if innermost:
+            raw = _with_uneven_ends(flat, beta, active, ends, rng)
+        else:
+            raw = _with_linear_trend(flat, directions.draw(used))
+        component, values = _standardised(raw, U.T[used], rng)
+        components.append(component)
+        outputs.append(values)
+    return _Drawn(components, inputs, np.column_stack(outputs))
+
+
+class HardLayers(NamedTuple):
+    """A member's layers, with proved bounds on their domains and Hölder constants."""
+
+    layers: list[Layer]
+    domains: list[Interval]
+    constants: list[float]
+
+
+def draw_layers(structure: Structure, family: str, seed: int) -> HardLayers:
+    """Draw the layers of the member that `CompositionalClass.sample` describes."""
+    series = FAMILIES[arguments.one_of("family", family, FAMILIES)]
+    rough = _rough_layers(structure)
     for i in rough:
-        arguments.positive(f"a finite beta[{i}] to sample from", cls.beta[i], most=MAX_BETA)
-    count = sum(cls.widths[i + 1] for i in rough)
+        arguments.positive(f"a finite beta[{i}] to sample from", structure.beta[i], most=MAX_BETA)
+    count = sum(structure.widths[i + 1] for i in rough)
     arguments.whole("the number of rough components to sample", count, least=0, most=MAX_SERIES)
 
     rng = np.random.default_rng(seed)
-    low, high = cls.domains[0]
-    U = rng.uniform(low, high, (_PROBES, cls.dim))
-    layers, domains, constants = [], [cls.domains[0]], []
-    for i, (beta, t) in enumerate(zip(map(float, cls.beta), cls.active, strict=True)):
-        origin, length = (-_INNER_LENGTH / 2, _INNER_LENGTH) if i else (low, high - low)
-        ends = (float(U.min()), float(U.max())) if i else (low, high)
-        # A series on top of another is slow and has a steep trend. Two fast series would compose
-        # into something that only a huge n resolves.
-        innermost = bool(rough) and i == rough[0]
-        # Consecutive components share out the inputs, so that together they see the most.
-        offered = np.arange(cls.widths[i]) if i else rng.permutation(cls.dim)
-        order = np.resize(offered, (cls.widths[i + 1], t))
-        directions = _Directions(cls.widths[i], rng)
-        inputs, components, outputs = np.sort(order).tolist(), [], []
-        for used in inputs:
-            series = None if beta == math.inf else draw(beta, t, 2 if innermost else 1, rng)
-            flat = _Component(_Trend(np.zeros((1, t)), ends), series, origin, length)
-            if innermost:
-                raw = _with_uneven_ends(flat, beta, t, ends, rng)
-            else:
-                raw = _with_linear_trend(flat, directions.draw(used))
-            values = raw(*U.T[used])
-            level = rng.choice([-1, 1]) * rng.uniform(*LEVELS)
-            scale = rng.uniform(*SPREADS) / values.std()
-            shift = level - scale * values.mean()
-            components.append(replace(raw, shift=float(shift), scale=float(scale)))
-            outputs.append(shift + scale * values)
-        U = np.column_stack(outputs)
-        sup, constant = np.max([g.bounds(beta, domains[-1]) for g in components], axis=0).tolist()
-        constants.append(max(constant, *map(abs, domains[-1])))  # Li asks that |aᵢ|, |bᵢ| ≤ Cᵢ
-        domains.append((-sup, sup))
-        layers.append(Layer(components, cls.beta[i], inputs))
-
-    kind = "hard member" if cls.is_minimax else "member"
-    return CompositionalFunction(
-        tuple(layers),
-        CompositionalClass(
-            cls.beta, cls.active, widths=cls.widths, domains=domains, constants=constants
-        ),
-        box=np.tile(cls.domains[0], (cls.dim, 1)),
-        name=f"a {kind} ({family} series, seed {seed}) of the {cls}",
-        recipe=f"tk.{cls!r}.sample(rng={seed}, family={family!r})",
-        hard=cls.is_minimax,
-    )
+    low, high = structure.domains[0]
+    U = rng.uniform(low, high, (_PROBES, structure.dim))
+    member = HardLayers(layers=[], domains=[(low, high)], constants=[])
+    for i, beta in enumerate(structure.beta):
+        components, inputs, U = _draw_layer(structure, i, U, series, rng)
+        domain = member.domains[-1]
+        bounds = [component.bounds(float(beta), domain) for component in components]
+        sup, constant = np.max(bounds, axis=0).tolist()
+        member.layers.append(Layer(components, beta, inputs))
+        member.domains.append((-sup, sup))
+        member.constants.append(max(constant, *map(abs, domain)))  # Li asks that |aᵢ|, |bᵢ| ≤ Cᵢ
+    return member

@@ -18,9 +18,9 @@ from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.evidence.ladder import Ladder, Slope
 from theorykit.evidence.rate import short
-from theorykit.functions.classes import MAX_DIM, Smoothness, interval, smoothness
-from theorykit.functions.composition import CompositionalFunction
+from theorykit.functions.classes import MAX_DIM, CompositionalFunction, interval
 from theorykit.functions.differences import POINTS, Differences
+from theorykit.functions.structure import Smoothness, smoothness
 
 Flags: TypeAlias = NDArray[np.bool_]
 

@@ -20,8 +20,7 @@ from theorykit.evidence.band import Band
 from theorykit.evidence.check import Check
 from theorykit.evidence.ladder import Ladder
 from theorykit.evidence.rate import Rate
-from theorykit.functions.classes import CompositionalClass
-from theorykit.functions.composition import CompositionalFunction
+from theorykit.functions.classes import CompositionalClass, CompositionalFunction
 from theorykit.running.results import Result
 from theorykit.running.runner import Runner
 from theorykit.running.workers import using

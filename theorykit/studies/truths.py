@@ -13,8 +13,7 @@ from theorykit.evidence.rate import short
 from theorykit.formulas.parse import is_sympy
 from theorykit.functions.analysis.analyze import analyze
 from theorykit.functions.analysis.formula import Formula
-from theorykit.functions.classes import MAX_DIM, CompositionalClass
-from theorykit.functions.composition import CompositionalFunction
+from theorykit.functions.classes import MAX_DIM, CompositionalClass, CompositionalFunction
 
 POOLED = 4  # members drawn from a class
 MAX_TRUTHS = 100

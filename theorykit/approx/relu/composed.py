@@ -17,8 +17,9 @@ from theorykit.core.errors import InputError, InputTypeError
 from theorykit.core.maximise import maximise
 from theorykit.formulas.parse import is_sympy
 from theorykit.functions.analysis.analyze import analyze
-from theorykit.functions.classes import CompositionalClass, Holder, passed_on
-from theorykit.functions.composition import CompositionalFunction, Layer
+from theorykit.functions.classes import CompositionalClass, CompositionalFunction, Holder
+from theorykit.functions.layer import Layer
+from theorykit.functions.structure import passed_on
 
 _MAX_COMPONENTS = 200
 

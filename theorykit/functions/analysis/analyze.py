@@ -18,14 +18,9 @@ from theorykit.functions.analysis.formula import Formula, Piece
 from theorykit.functions.analysis.lowering import Lowering
 from theorykit.functions.analysis.roughness import Rough, holder_exponent, merged, rough_parts
 from theorykit.functions.analysis.schedule import frontier, schedule
-from theorykit.functions.classes import (
-    MAX_DIM,
-    CompositionalClass,
-    Holder,
-    Smoothness,
-    interval,
-)
-from theorykit.functions.composition import Layer
+from theorykit.functions.classes import MAX_DIM, CompositionalClass, Holder, interval
+from theorykit.functions.layer import Layer
+from theorykit.functions.structure import Smoothness
 
 
 def analyze(

@@ -14,8 +14,8 @@ from theorykit.evidence.rate import Rate, short
 from theorykit.evidence.storage import plain
 from theorykit.formulas.nodes import Node, fold, show, value
 from theorykit.formulas.ranges import Ranges
-from theorykit.functions.classes import Holder, Smoothness
-from theorykit.functions.composition import CompositionalFunction
+from theorykit.functions.classes import CompositionalFunction, Holder
+from theorykit.functions.structure import Smoothness
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

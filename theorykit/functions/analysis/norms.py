@@ -17,7 +17,7 @@ from theorykit.evidence.rate import same, short
 from theorykit.formulas.nodes import Node, fold, has_unknown, value
 from theorykit.functions.analysis.analyze import analyze
 from theorykit.functions.analysis.formula import Formula
-from theorykit.functions.classes import Smoothness, smoothness
+from theorykit.functions.structure import Smoothness, smoothness
 
 MAX_DERIVATIVES = 500
 MAX_BETA = 10

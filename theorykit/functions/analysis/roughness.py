@@ -9,7 +9,7 @@ import numpy as np
 from theorykit.formulas.intervals import enclose
 from theorykit.formulas.nodes import Node, below, fold
 from theorykit.formulas.ranges import Ranges
-from theorykit.functions.classes import Smoothness
+from theorykit.functions.structure import Smoothness
 
 _CELLS = 1024
 

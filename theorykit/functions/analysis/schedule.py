@@ -13,7 +13,7 @@ from fractions import Fraction
 
 from theorykit.formulas.nodes import Node, below
 from theorykit.functions.analysis.roughness import Rough
-from theorykit.functions.classes import Smoothness
+from theorykit.functions.structure import Smoothness
 
 _EFFORT = 100_000  # parts examined, after which the search only follows its best lead
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Interval
-from theorykit.functions.classes import Holder, Smoothness, interval, smoothness
-from theorykit.functions.composition import CompositionalFunction
+from theorykit.functions.classes import CompositionalFunction, Holder, interval
+from theorykit.functions.structure import Smoothness, smoothness
 
 
 @dataclass(frozen=True)
