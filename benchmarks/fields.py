@@ -11,7 +11,8 @@ import theorykit as tk
 
 
 def our_spectrum(shape, side, length):
-    spectrum, grid = tk.spectrum, tk.Grid(shape, side)
+    spectrum = tk.spectrum  # imports it before the clock starts
+    grid = tk.Grid(shape, side)
     seconds, s = harness.timed(lambda: spectrum(tk.Matern(0.5, length), grid), 3)
     return seconds, s.trace_sq, s.lambda_max
 
@@ -38,20 +39,24 @@ def scattered(layout, dim, nu, length):
 
 def shuffled_grid(length):
     """Treat a grid's sites as scattered, where the exact answer is known."""
-    kernel, grid = tk.Matern(0.5, length), tk.Grid((1000, 1000))
-    s, exact = (tk.spectrum(kernel, sites) for sites in (grid.points, grid))
+    kernel = tk.Matern(0.5, length)
+    grid = tk.Grid((1000, 1000))
+    s = tk.spectrum(kernel, grid.points)
+    exact = tk.spectrum(kernel, grid)
     return s.trace_sq / exact.trace_sq - 1, s.lambda_max / exact.lambda_max - 1, repr(s)
 
 
 def our_field(nu, length):
-    sample, grid = tk.sample_field, tk.Grid((512, 512))
+    sample = tk.sample_field  # imports it before the clock starts
+    grid = tk.Grid((512, 512))
     return harness.timed(lambda: sample(tk.Matern(nu, length), grid), 3)[0]
 
 
 def gstools_field(nu, length):
     import gstools
 
-    scale, x = tk.Matern(nu, length).scale_in("gstools"), np.linspace(0, 1, 512)
+    scale = tk.Matern(nu, length).scale_in("gstools")
+    x = np.linspace(0, 1, 512)
     model = gstools.Matern(dim=2, nu=nu, len_scale=scale)
     gstools.config.NUM_THREADS = 2
     return harness.timed(lambda: gstools.SRF(model, seed=0).structured([x, x]), 2)[0]
@@ -60,22 +65,26 @@ def gstools_field(nu, length):
 def main():
     run = harness.in_process
     for case in [([100, 100], 1, 0.5), ([100, 100], 100, 1)]:
-        (ours, *a), (theirs, *b) = run(our_spectrum, *case), run(dense_spectrum, *case)
-        gap = np.abs(np.divide(a, b) - 1).max()
+        ours, *our_values = run(our_spectrum, *case)
+        theirs, *their_values = run(dense_spectrum, *case)
+        gap = np.abs(np.divide(our_values, their_values) - 1).max()
         print(f"{case}: {ours:.4f} s, dense {theirs:.2f} s: {theirs / ours:.0f}×; apart {gap:.0e}")
     for case in [([10**6], 10**6, 10), ([1000, 1000], 1000, 3), ([100] * 3, 1, 0.5)]:
         print(f"{case}: {run(our_spectrum, *case)[0]:.2f} s")
     for case in [(0.5, 0.05), (1.5, 0.1), (0.8, 0.1), (2.5, 1)]:
-        ours, theirs = run(our_field, *case), run(gstools_field, *case)
+        ours = run(our_field, *case)
+        theirs = run(gstools_field, *case)
         print(f"field {case}: {ours:.3f} s, GSTools {theirs:.2f} s: {theirs / ours:.0f}×")
     for case in [
-        ("uniform", 2, 0.5, 0.003), ("uniform", 2, 0.8, 0.3), ("clustered", 2, 1.5, 0.01),
+        ("uniform", 2, 0.5, 0.003),
+        ("uniform", 2, 0.8, 0.3),
+        ("clustered", 2, 1.5, 0.01),
         ("uniform", 3, 0.5, 0.02),
-    ]:  # fmt: skip
-        print("{}: {:.1f} s, {:.2f} GB, {}".format(case, *run(scattered, *case)))
-    print(
-        "grid as scattered sites, errors {:.1e} and {:.1e}: {}".format(*run(shuffled_grid, 0.003))
-    )
+    ]:
+        seconds, gigabytes, result = run(scattered, *case)
+        print(f"{case}: {seconds:.1f} s, {gigabytes:.2f} GB, {result}")
+    trace_error, top_error, result = run(shuffled_grid, 0.003)
+    print(f"grid as scattered sites, errors {trace_error:.1e} and {top_error:.1e}: {result}")
 
 
 if __name__ == "__main__":

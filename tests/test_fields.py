@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from oracles import implied_covariance
 from scipy.spatial.distance import cdist
 from sklearn.gaussian_process import kernels
 
@@ -29,7 +30,7 @@ def matrix(kernel, X):
 
 
 def test_conventions():
-    peers = {  # covariance at distance 0.4 with ν = 1.5: the slides' density, GPDAG and GSTools 1.7
+    peers = {  # covariance at distance 0.4 with ν = 1.5: Szabó's density, GPDAG and GSTools 1.7
         ("slides-density", 3): 0.9771042630808005,
         ("gpdag", 3): 0.6626272662068445,
         ("gpgp", 1 / 3): 0.6626272662068445,
@@ -50,24 +51,6 @@ def test_fractional_gaussian_noise_against_mpmath(hurst):
     np.testing.assert_allclose(
         tk.FractionalGaussianNoise(hurst)(lags), np.array(exact, float), rtol=1e-11
     )
-
-
-class Basis:
-    """Stands in for a generator. Its k-th run of draws is the k-th unit vector."""
-
-    def __init__(self, k):
-        self.k, self.used = k, 0
-
-    def standard_normal(self, shape=()):
-        count = int(np.prod(shape))
-        self.used += count
-        return (np.arange(self.used - count, self.used) == self.k).astype(float).reshape(shape)
-
-
-def implied_covariance(draw):
-    draw(first := Basis(-1))
-    root = np.array([draw(Basis(k)) for k in range(first.used)])
-    return root.T @ root
 
 
 @pytest.mark.parametrize(
@@ -99,8 +82,10 @@ def test_large_grids_embed_at_any_range(kernel, shape):
 
 
 def test_draws_have_the_right_moments_in_two_dimensions():
-    kernel, grid = tk.Matern(1.5, 2.0, 3.0), tk.Grid((12, 9))
-    fields, K = tk.sample_field(kernel, grid, 1000), matrix(kernel, grid.points)
+    kernel = tk.Matern(1.5, 2.0, 3.0)
+    grid = tk.Grid((12, 9))
+    fields = tk.sample_field(kernel, grid, size=1000)
+    K = matrix(kernel, grid.points)
     white = np.linalg.solve(np.linalg.cholesky(K), fields.T)
     assert np.abs(white @ white.T / 1000 - np.eye(108)).max() < 5.5 * (2 / 1000) ** 0.5
     assert white.var() == pytest.approx(1, abs=0.02)
@@ -111,9 +96,10 @@ def test_scattered_sites_own_functions_and_matrices():
     X = np.random.default_rng(0).random((40, 2))
     X[:10] = X[0] + 1e-9 * X[:10]
     K = matrix(tk.Matern(10, 1), X)
-    for args in [(tk.Matern(10, 1), X), (lambda r: tk.Matern(10, 1)(r), X), (K, None)]:
-        np.testing.assert_allclose(implied_covariance(simulation.sampler(*args)), K, atol=1e-12)
-        assert tk.spectrum(*args).lambda_max == pytest.approx(np.linalg.eigvalsh(K)[-1])
+    for kernel, sites in [(tk.Matern(10, 1), X), (lambda r: tk.Matern(10, 1)(r), X), (K, None)]:
+        implied = implied_covariance(simulation.sampler(kernel, sites))
+        np.testing.assert_allclose(implied, K, atol=1e-12)
+        assert tk.spectrum(kernel, sites).lambda_max == pytest.approx(np.linalg.eigvalsh(K)[-1])
     peer = tk.spectrum(kernels.RBF(0.3), X)
     assert peer.trace_sq == pytest.approx(tk.spectrum(tk.SquaredExponential(0.3), X).trace_sq)
 
@@ -145,7 +131,8 @@ def test_spectra_against_reference_values(case):
 
 
 def test_a_million_sites_against_closed_forms():
-    n, q = 10**6, np.exp(-0.1)
+    n = 10**6
+    q = np.exp(-0.1)
     s = tk.spectrum(tk.Matern(0.5, 10), tk.Grid(n, n - 1))
     assert s.trace_sq == pytest.approx(
         n * (1 + q**2) / (1 - q**2) - 2 * q**2 / (1 - q**2) ** 2, rel=1e-11
@@ -158,7 +145,8 @@ def test_a_million_sites_against_closed_forms():
 @given(KERNELS, st.sampled_from([(700,), (31, 24), (9, 1, 9, 9)]), st.sampled_from([1, 10]))
 def test_grid_spectra_against_dense(kernel, shape, leading):
     grid = tk.Grid(shape)
-    s, K = tk.spectrum(kernel, grid, leading), matrix(kernel, grid.points)
+    s = tk.spectrum(kernel, grid, leading)
+    K = matrix(kernel, grid.points)
     top = np.linalg.eigvalsh(K)[::-1][:leading]
     assert s.trace_sq == pytest.approx((K**2).sum(), rel=1e-11)
     np.testing.assert_allclose(s.eigenvalues, top, rtol=0, atol=1e-9 * top[0])
@@ -180,12 +168,13 @@ def test_many_scattered_sites_are_within_their_stated_error(dim, length, layout)
     rng = np.random.default_rng(0)
     X = rng.random((2500, dim))
     if layout != "uniform":
-        spread = 0.03 * rng.random((2500, 1)) * (layout == "clustered")
-        X = X[
-            rng.integers(20 if layout == "clustered" else 900, size=2500)
-        ] + spread * rng.standard_normal(X.shape)
+        spread = 0.03 * rng.random((2500, 1))
+        X = X[rng.integers(20 if layout == "clustered" else 900, size=2500)]
+        if layout == "clustered":
+            X += spread * rng.standard_normal(X.shape)
     kernel = tk.Matern(0.5, length)
-    trace_sq, top, errors = scattered.estimate(kernel, *np.unique(X, axis=0, return_counts=True), 3)
+    distinct, counts = np.unique(X, axis=0, return_counts=True)
+    trace_sq, top, errors = scattered.estimate(kernel, distinct, counts, leading=3)
     exact = tk.spectrum(dense.covariance_matrix(kernel, X), leading=3)
     assert abs(trace_sq / exact.trace_sq - 1) <= errors["trace_sq"] < 0.01
     assert abs(top[0] / exact.lambda_max - 1) <= errors["lambda_max"] < 0.01

@@ -1,7 +1,8 @@
 """Covariance matrices in full, for sites that are few enough."""
 
 import math
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -11,62 +12,70 @@ from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError
 from theorykit.core.threads import thread_map
-from theorykit.fields.kernels import Kernel, as_kernel
-from theorykit.fields.sites import Grid
+from theorykit.fields.kernels import Kernel, as_kernel, is_built_in, takes_points
+from theorykit.fields.sites import Grid, points_of, varying_axes
 
 MAX_SITES = 20_000
-_PART = 128  # sites
+_PART = 128  # sites in each part of a matrix that is tested
+_BLOCK = 128  # rows of a matrix for one thread at a time
 
 
-def read_covariance(kernel: Any, sites: Any) -> tuple[Kernel, Grid | Floats] | Floats:
+class KernelOnSites(NamedTuple):
+    """A covariance matrix that has not been formed. The kernel takes plain distances."""
+
+    kernel: Kernel
+    sites: Grid | Floats
+
+
+def read_covariance(kernel: Any, sites: Any) -> KernelOnSites | Floats:
     """Return a kernel with its sites, or the matrix that was given or that they define."""
     if not callable(kernel):
         if sites is not None:
             raise InputError("a covariance matrix needs no sites; leave them out")
-        matrix = arguments.finite("the covariance matrix", kernel)
-        square = matrix.ndim == 2 and matrix.shape[0] == matrix.shape[1] > 0
-        if not square or np.abs(matrix - matrix.T).max() > 1e-10 * np.abs(matrix).max():
-            raise InputError(
-                f"a covariance matrix must be square and symmetric, got {matrix.shape}"
-            )
-        return matrix
+        return _symmetric_matrix(kernel)
     if sites is None:
         raise InputError("a kernel needs sites: a Grid, or points of shape (n, d)")
     if not isinstance(sites, Grid):
         sites = arguments.points("sites", sites)
         arguments.whole("the number of sites", len(sites))
-    if hasattr(kernel, "diag"):  # scikit-learn's kernels take points, not distances
+    if takes_points(kernel):
         _within_limit(len(sites))
-        return read_covariance(kernel(sites.points if isinstance(sites, Grid) else sites), None)
+        return _symmetric_matrix(kernel(points_of(sites)))
     kernel, sites = as_kernel(kernel).isotropic(sites)
-    axes = [k > 1 for k in sites.shape] if isinstance(sites, Grid) else np.ptp(sites, axis=0) > 0
-    kernel.check_dim(sum(axes))
-    return kernel, sites
+    kernel.check_dim(varying_axes(sites))
+    return KernelOnSites(kernel, sites)
 
 
-def refuse_indefinite_parts(covariance: tuple[Kernel, Grid | Floats] | Floats) -> None:
-    """Test parts of a matrix, or of a user's function, that is too large to test whole.
+def _symmetric_matrix(values: Any) -> Floats:
+    matrix = arguments.finite("the covariance matrix", values)
+    square = matrix.ndim == 2 and matrix.shape[0] == matrix.shape[1] > 0
+    if not square or np.abs(matrix - matrix.T).max() > 1e-10 * np.abs(matrix).max():
+        raise InputError(f"a covariance matrix must be square and symmetric, got {matrix.shape}")
+    return matrix
 
-    The parts are sets of neighbouring sites, at every fourth scale.
-    """
-    if not isinstance(covariance, tuple):
+
+def refuse_indefinite_parts(covariance: KernelOnSites | Floats) -> None:
+    """Test parts of a matrix, or of a user's kernel, that is too large to test whole."""
+    if not isinstance(covariance, KernelOnSites):
         for step in _steps(len(covariance), _PART):
             square_root(covariance[::step, ::step][:_PART, :_PART])
-        return
-    kernel, sites = covariance
-    if kernel.decay is not None:  # one of ours
-        return
+    elif not is_built_in(covariance.kernel):
+        for part in _neighbourhoods(covariance.sites):
+            square_root(covariance_matrix(covariance.kernel, part))
+
+
+def _neighbourhoods(sites: Grid | Floats) -> Iterator[Floats]:
+    """Yield small sets of neighbouring sites, each four times as sparse as the one before."""
     if isinstance(sites, Grid):
         shape, spacing = sites.axes
         side = round(_PART ** (1 / len(shape)))
         for step in _steps(max(shape), side):
             lines = (np.arange(0, k, step)[:side] * h for k, h in zip(shape, spacing, strict=True))
-            part = np.stack(np.meshgrid(*lines), axis=-1).reshape(-1, len(shape))
-            square_root(covariance_matrix(kernel, part))
-        return
-    nearest = np.argsort(((sites - sites[0]) ** 2).sum(axis=1))
-    for step in _steps(len(sites), _PART):
-        square_root(covariance_matrix(kernel, sites[nearest[::step][:_PART]]))
+            yield np.stack(np.meshgrid(*lines), axis=-1).reshape(-1, len(shape))
+    else:
+        nearest = np.argsort(((sites - sites[0]) ** 2).sum(axis=1))
+        for step in _steps(len(sites), _PART):
+            yield sites[nearest[::step][:_PART]]
 
 
 def _steps(count: int, taken: int) -> list[int]:
@@ -85,15 +94,15 @@ def _within_limit(n: int) -> None:
 def covariance_matrix(kernel: Kernel, sites: Grid | Floats) -> Floats:
     """Return the kernel's matrix on the sites."""
     _within_limit(len(sites))
-    X = sites.points if isinstance(sites, Grid) else sites
+    X = points_of(sites)
     matrix = np.empty((len(X), len(X)))
 
     def fill(start: int) -> None:
-        rows = slice(start, start + 128)
+        rows = slice(start, start + _BLOCK)
         matrix[rows, start:] = kernel(cdist(X[rows], X[start:]))
         matrix[start:, rows] = matrix[rows, start:].T
 
-    list(thread_map(fill, range(0, len(X), 128), worthwhile=len(X) > 1000))
+    list(thread_map(fill, range(0, len(X), _BLOCK), worthwhile=len(X) > 1000))
     return matrix
 
 
@@ -104,6 +113,7 @@ def square_root(matrix: Floats) -> Floats:
     upper, pivots, rank, _ = lapack.dpstrf(cleaned.T, tol=1e-14 * scale, overwrite_a=True)
     root = np.empty((len(matrix), rank))
     root[pivots - 1] = np.triu(upper[:rank]).T
+    # The factor stops at the last positive pivot. What it leaves out must be round-off.
     left = pivots[rank:] - 1
     probe = np.random.default_rng(0).standard_normal(len(left))
     missed = matrix[np.ix_(left, left)] @ probe - root[left] @ (probe @ root[left])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from theorykit.core import arguments
 from theorykit.evidence.rate import Rate, exact
-from theorykit.fields.kernels import Kernel, as_kernel
+from theorykit.fields.kernels import Kernel, as_kernel, confirmed_decay, is_built_in
 from theorykit.fields.sites import Grid
 from theorykit.fields.spectrum import Spectrum, spectrum
 
@@ -24,7 +24,14 @@ class Growth(NamedTuple):
 class Field:
     """A kernel on a sequence of regular grids.
 
-    ``scale`` is the side of a fixed domain, or the spacing of an expanding one.
+    Attributes
+    ----------
+    domain
+        ``"fixed"`` or ``"expanding"``.
+    dim
+        The dimension of the sites.
+    scale
+        The side of a fixed domain, or the spacing of an expanding one.
     """
 
     kernel: Kernel
@@ -34,23 +41,27 @@ class Field:
 
     @classmethod
     def of(cls, kernel: Any, domain: str, dim: int, scale: float) -> "Field":
-        """Check the arguments."""
+        """Build a field from a user's arguments, checking each."""
         field = cls(
-            as_kernel(kernel),
-            arguments.one_of("domain", domain, ("expanding", "fixed")),
-            arguments.whole("the dimension of the sites", dim, most=8),
-            arguments.positive("scale", scale),
+            kernel=as_kernel(kernel),
+            domain=arguments.one_of("domain", domain, ("expanding", "fixed")),
+            dim=arguments.whole("the dimension of the sites", dim, most=8),
+            scale=arguments.positive("scale", scale),
         )
         field.kernel.check_dim(field.dim)
         arguments.positive("the kernel at distance 0", float(field.kernel(0)))
         return field
 
+    @property
+    def expands(self) -> bool:
+        """Whether the domain grows with n."""
+        return self.domain == "expanding"
+
     def grid(self, n: int) -> Grid:
         """Return the smallest square grid with at least n sites."""
         count = max(math.ceil(n ** (1 / self.dim) - 1e-9), 2)
-        return Grid(
-            [count] * self.dim, self.scale * (count - 1 if self.domain == "expanding" else 1)
-        )
+        side = self.scale * (count - 1) if self.expands else self.scale
+        return Grid([count] * self.dim, side)
 
     def ladder(self, largest: int) -> list[Spectrum]:
         """Return the spectra of up to seven grids, each half the size of the next."""
@@ -61,24 +72,23 @@ class Field:
     @property
     def growth(self) -> Growth | None:
         """The growth that the kernel's decay implies, if that is known."""
-        if self.domain == "fixed":
-            # However short the range, the sites come to crowd within it.
-            correlated = self.kernel.decay is not None or self.kernel(1e-12 * self.scale) != 0
-            return Growth(Rate(2), Rate(1)) if correlated else None
-        if (decay := self.kernel.decay) is None or decay > self.dim:
-            return None if decay is None else Growth(Rate(1), Rate(0))
+        if not self.expands:
+            # However short the range, the sites come to crowd within it; but white noise has none.
+            correlated = is_built_in(self.kernel) or self.kernel(1e-12 * self.scale) != 0
+            return Growth(trace_sq=Rate(2), lambda_max=Rate(1)) if correlated else None
+        decay = confirmed_decay(self.kernel, self.scale)
+        if decay is None:
+            return None
+        if decay > self.dim:
+            return Growth(trace_sq=Rate(1), lambda_max=Rate(0))
         theta = exact("theta", decay) / self.dim  # rows of Γ sum like Σ j^(−θ)
-        squares = Rate(max(2 - 2 * theta, Fraction(1)), log_power=int(2 * theta == 1))
         return Growth(
-            squares, Rate(1 - theta, log_power=int(theta == 1)), theta if theta < 1 else None
+            trace_sq=Rate(max(2 - 2 * theta, Fraction(1)), log_power=int(2 * theta == 1)),
+            lambda_max=Rate(1 - theta, log_power=int(theta == 1)),
+            memory=theta if theta < 1 else None,
         )
 
     def __str__(self) -> str:
-        how = (
-            "an expanding grid of spacing"
-            if self.domain == "expanding"
-            else "a fixed domain of side"
-        )
-        return (
-            f"{self.kernel!r} on {how} {self.scale:g} in {self.dim} dimension{'s' * (self.dim > 1)}"
-        )
+        how = "an expanding grid of spacing" if self.expands else "a fixed domain of side"
+        dimensions = "1 dimension" if self.dim == 1 else f"{self.dim} dimensions"
+        return f"{self.kernel!r} on {how} {self.scale:g} in {dimensions}"

@@ -21,12 +21,15 @@ def leading_eigenvalues(
     Vectors are rows, and ``preconditioner`` is a diagonal.
     """
     basis = _orthonormal(start)
-    image, count = multiply(basis), len(basis)
+    image = multiply(basis)
+    count = len(basis)
     for _ in range(300):
         values, rotation = np.linalg.eigh(basis @ image.T)
-        values, rotation = values[::-1][:count], rotation.T[::-1][:count]
+        values = values[::-1][:count]
+        rotation = rotation.T[::-1][:count]
         step = rotation[:, count:] @ basis[count:]
-        basis, image = rotation @ basis, rotation @ image
+        basis = rotation @ basis
+        image = rotation @ image
         residuals = image - values[:, None] * basis
         sizes = np.sqrt(np.einsum("ij,ij->i", residuals, residuals)) / abs(values[0])
         if sizes[:wanted].max() <= _TOLERANCE:
@@ -35,7 +38,8 @@ def leading_eigenvalues(
         fresh = np.vstack([residuals[active] * preconditioner, step[active]])
         for _ in range(2):
             fresh = _orthonormal(fresh - fresh @ basis.T @ basis)
-        basis, image = np.vstack([basis, fresh]), np.vstack([image, multiply(fresh)])
+        basis = np.vstack([basis, fresh])
+        image = np.vstack([image, multiply(fresh)])
     return values[:wanted], float(sizes[:wanted].max())
 
 

@@ -1,4 +1,4 @@
-"""Isotropic covariance kernels."""
+"""Isotropic covariance kernels: the base class, sums, and the simpler built-in ones."""
 
 import math
 from abc import ABC, abstractmethod
@@ -21,25 +21,49 @@ _FLAT = 1e9  # a Gaussian this many times longer than the distances is a constan
 
 
 class Kernel(ABC):
-    """A covariance that depends on distance alone. Call it on distances; add two with ``+``."""
+    """A covariance that depends on distance alone. Call it on distances; add two with ``+``.
+
+    For a kernel of your own, subclass this and write `covariance`. The rest is optional, and
+    assumes nothing of the kernel unless it is overridden.
+
+    Attributes
+    ----------
+    decay
+        The θ with k(r) ≍ r^(−θ) far away, or infinity if it falls faster than any power. With the
+        default, None, the growth of the spectrum is measured and not derived.
+
+    Examples
+    --------
+    >>> class Exponential(Kernel):
+    ...     def covariance(self, r):
+    ...         return np.exp(-r)
+    >>> Exponential()([0, 1]).round(4)
+    array([1.    , 0.3679])
+    """
+
+    decay: float | None = None
 
     @abstractmethod
-    def _at(self, r: Floats) -> Floats: ...
+    def covariance(self, r: Floats) -> Floats:
+        """Return the covariance at each of an array of distances, none of them negative."""
 
     def __call__(self, r: ArrayLike) -> Floats:
-        """Return the covariance at distances ``r``."""
+        """Return the covariance at distances ``r``, in the shape of ``r``."""
         r = arguments.floats("r", r)
         if not (r >= 0).all():
             raise InputError(f"distances must be zero or positive, got {r[~(r >= 0)].flat[0]}")
-        return self._at(r)
+        return self._values(r)
 
-    @property
-    def decay(self) -> float | None:
-        """The θ with k(r) ≍ r^(−θ) far away: infinite if it falls faster, None if not known."""
-        return math.inf
+    def _values(self, r: Floats) -> Floats:
+        """Give `covariance` a flat copy of the distances, and check what it returns."""
+        values = self.covariance(r.flatten())
+        return arguments.vector("the kernel's values", values, r.size).reshape(r.shape)
 
     def check_dim(self, dim: int) -> None:
-        """Raise if it is no covariance in this many dimensions."""
+        """Raise if it is known to be no covariance in this many dimensions.
+
+        By default nothing is known, and its matrices are tested wherever they are used.
+        """
         return
 
     def isotropic(self, sites: Any) -> "tuple[Kernel, Any]":
@@ -49,16 +73,37 @@ class Kernel(ABC):
     def long_range_part(self, shortest: float) -> Mixture:
         """Return the components longer than ``shortest``, of the kernel as a mixture of Gaussians.
 
-        What is left is again a covariance, and one that dies out within a few such lengths.
+        What is left should be a covariance that dies out within a few such lengths. This only
+        speeds up `sample_field`, which tests what is left. By default there are no components.
         """
         return np.zeros(0), np.zeros(0)
 
     def __add__(self, other: Any) -> "Kernel":
         return Sum(self, as_kernel(other))
 
-    def _positive(self, **limits: float) -> None:
-        for name, most in limits.items():
-            vars(self)[name] = arguments.positive(name, getattr(self, name), most=most)
+    def __repr__(self) -> str:
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        shown = ", ".join(f"{name}={value!r}" for name, value in public.items())
+        return f"{type(self).__name__}({shown})"
+
+
+class BuiltInKernel(Kernel):
+    """One of theorykit's kernels: known to be a continuous covariance with the stated decay."""
+
+    def __init_subclass__(cls) -> None:
+        """Refuse a new formula under an old name: fast paths go by a built-in kernel's type."""
+        if "covariance" in vars(cls) and BuiltInKernel not in cls.__bases__:
+            raise InputTypeError(
+                f"{cls.__name__} cannot override the covariance of a built-in kernel; "
+                "subclass tk.Kernel, and call the built-in one from there"
+            )
+
+    def _values(self, r: Floats) -> Floats:
+        return self.covariance(r)
+
+    def _check_positive(self, name: str, most: float = math.inf) -> None:
+        """Check a parameter of a frozen dataclass, and store it as a float."""
+        vars(self)[name] = arguments.positive(name, getattr(self, name), most=most)
 
 
 def gamma_mixture(shape: float, low: float, high: float) -> tuple[Floats, Floats]:
@@ -69,29 +114,51 @@ def gamma_mixture(shape: float, low: float, high: float) -> tuple[Floats, Floats
 
 
 @dataclass(frozen=True)
-class SquaredExponential(Kernel):
-    """The covariance variance · exp(−r²/(2·length_scale²))."""
+class SquaredExponential(BuiltInKernel):
+    """The covariance variance · exp(−r²/(2·length_scale²)).
+
+    Parameters
+    ----------
+    length_scale
+        The distance at which the correlation is exp(−½).
+    variance
+        The value at distance zero.
+    """
 
     length_scale: float = 1.0
     variance: float = 1.0
 
-    def __post_init__(self) -> None:
-        self._positive(length_scale=math.inf, variance=math.inf)
+    decay = math.inf
 
-    def _at(self, r: Floats) -> Floats:
+    def __post_init__(self) -> None:
+        self._check_positive("length_scale")
+        self._check_positive("variance")
+
+    def covariance(self, r: Floats) -> Floats:
+        """See `Kernel.covariance`."""
         return self.variance * np.exp(-0.5 * (r / self.length_scale) ** 2)
 
     def long_range_part(self, shortest: float) -> Mixture:
         """See `Kernel.long_range_part`."""
-        count = int(self.length_scale >= shortest)
-        return np.full(count, self.length_scale), np.full(count, self.variance)
+        if self.length_scale < shortest:
+            return super().long_range_part(shortest)
+        return np.array([self.length_scale]), np.array([self.variance])
 
 
 @dataclass(frozen=True)
-class Cauchy(Kernel):
+class Cauchy(BuiltInKernel):
     """The long-memory covariance variance · (1 + (r/length_scale)^shape)^(−theta/shape).
 
-    It falls like r^(−theta). ``shape``, up to 2, sets its roughness near zero.
+    Parameters
+    ----------
+    theta
+        It falls like r^(−theta). At most 100.
+    length_scale
+        The distance beyond which that power law sets in.
+    variance
+        The value at distance zero.
+    shape
+        The smoothness near zero, at most 2.
 
     Examples
     --------
@@ -105,25 +172,29 @@ class Cauchy(Kernel):
     shape: float = 1.0
 
     def __post_init__(self) -> None:
-        self._positive(theta=100, length_scale=math.inf, variance=math.inf, shape=2)
+        self._check_positive("theta", most=100)
+        self._check_positive("length_scale")
+        self._check_positive("variance")
+        self._check_positive("shape", most=2)
 
     @property
-    def decay(self) -> float:
-        """See `Kernel.decay`."""
+    def decay(self) -> float:  # type: ignore[override]
+        """See `Kernel`."""
         return self.theta
 
-    def _at(self, r: Floats) -> Floats:
-        return self.variance * (1 + (r / self.length_scale) ** self.shape) ** (
-            -self.theta / self.shape
-        )
+    def covariance(self, r: Floats) -> Floats:
+        """See `Kernel.covariance`."""
+        power = -self.theta / self.shape
+        return self.variance * (1 + (r / self.length_scale) ** self.shape) ** power
 
     def long_range_part(self, shortest: float) -> Mixture:
         """See `Kernel.long_range_part`. Here k = ∫ exp(−s·(r/length_scale)²) m(s) ds."""
         high = (self.length_scale / shortest) ** 2 / 2
+        low = min(high, 1) / _FLAT**2
         if self.shape == 2:
-            s, weights = gamma_mixture(self.theta / 2, min(high, 1) / _FLAT**2, high)
+            s, weights = gamma_mixture(self.theta / 2, low, high)
         else:  # m is an inverse Laplace transform: an integral along the cut at negative r²
-            s = np.exp(np.arange(math.log(min(high, 1) / _FLAT**2), math.log(high), 0.2))
+            s = np.exp(np.arange(math.log(low), math.log(high), 0.2))
             step = min(0.2, 0.4 * (2 - self.shape) / self.shape + 0.002)
             u = np.exp(np.arange(-math.log(max(high, 1)) - 40, math.log(50 / s[0]), step))
             cut = (1 + (u * (-1 + 0j)) ** (self.shape / 2)) ** (-self.theta / self.shape)
@@ -132,10 +203,18 @@ class Cauchy(Kernel):
 
 
 @dataclass(frozen=True)
-class FractionalGaussianNoise(Kernel):
-    """Increments over one ``step`` of a fractional Brownian motion, on a line.
+class FractionalGaussianNoise(BuiltInKernel):
+    """The covariance of the increments of a fractional Brownian motion, on a line.
 
-    It falls like r^(−θ) with θ = 2 − 2·hurst: long memory for ``hurst`` above a half.
+    Parameters
+    ----------
+    hurst
+        The Hurst index, at most 0.999. The covariance falls like r^(−θ) with θ = 2 − 2·hurst,
+        which is long memory for an index above a half.
+    step
+        The distance over which each increment is taken.
+    variance
+        The value at distance zero.
     """
 
     hurst: float
@@ -143,11 +222,13 @@ class FractionalGaussianNoise(Kernel):
     variance: float = 1.0
 
     def __post_init__(self) -> None:
-        self._positive(hurst=0.999, step=math.inf, variance=math.inf)
+        self._check_positive("hurst", most=0.999)
+        self._check_positive("step")
+        self._check_positive("variance")
 
     @property
-    def decay(self) -> float:
-        """See `Kernel.decay`."""
+    def decay(self) -> float:  # type: ignore[override]
+        """See `Kernel`."""
         return math.inf if self.hurst == 0.5 else round(2 - 2 * self.hurst, 12)
 
     def check_dim(self, dim: int) -> None:
@@ -155,8 +236,10 @@ class FractionalGaussianNoise(Kernel):
         if dim > 1:
             raise InputError(f"fractional Gaussian noise needs sites on a line, got {dim} axes")
 
-    def _at(self, r: Floats) -> Floats:
-        h, p = r / self.step, 2 * self.hurst
+    def covariance(self, r: Floats) -> Floats:
+        """See `Kernel.covariance`."""
+        h = r / self.step
+        p = 2 * self.hurst
         near, far = np.minimum(h, 8), np.maximum(h, 8)
         direct = ((near + 1) ** p + np.abs(near - 1) ** p) / 2 - near**p
         # That second difference cancels far away, where its binomial series converges at once.
@@ -171,14 +254,19 @@ class Sum(Kernel):
     first: Kernel
     second: Kernel
 
-    def _at(self, r: Floats) -> Floats:
-        return self.first._at(r) + self.second._at(r)
+    def covariance(self, r: Floats) -> Floats:
+        """See `Kernel.covariance`."""
+        return self.first._values(r) + self.second._values(r)
+
+    def _values(self, r: Floats) -> Floats:
+        return self.covariance(r)  # each term checks its own
 
     @property
-    def decay(self) -> float | None:
-        """See `Kernel.decay`."""
-        a, b = self.first.decay, self.second.decay
-        return None if a is None or b is None else min(a, b)
+    def decay(self) -> float | None:  # type: ignore[override]
+        """See `Kernel`."""
+        if self.first.decay is None or self.second.decay is None:
+            return None
+        return min(self.first.decay, self.second.decay)
 
     def check_dim(self, dim: int) -> None:
         """See `Kernel.check_dim`."""
@@ -193,44 +281,73 @@ class Sum(Kernel):
 
     def long_range_part(self, shortest: float) -> Mixture:
         """See `Kernel.long_range_part`."""
-        (a, v), (b, w) = (part.long_range_part(shortest) for part in (self.first, self.second))
-        return np.append(a, b), np.append(v, w)
+        lengths, weights = self.first.long_range_part(shortest)
+        more_lengths, more_weights = self.second.long_range_part(shortest)
+        return np.append(lengths, more_lengths), np.append(weights, more_weights)
 
     def __repr__(self) -> str:
         return f"{self.first!r} + {self.second!r}"
 
 
 @dataclass(frozen=True, repr=False)
-class _Own(Kernel):
-    function: Callable[[Floats], ArrayLike]
+class _FromFunction(Kernel):
+    """A plain function of distance, as a kernel."""
 
-    def _at(self, r: Floats) -> Floats:
-        flat = r.flatten()
-        return arguments.vector("the kernel's values", self.function(flat), len(flat)).reshape(
-            r.shape
-        )
+    function: Callable[[Floats], Floats]
 
-    @property
-    def decay(self) -> None:
-        return None
+    def covariance(self, r: Floats) -> Floats:
+        return self.function(r)
 
     def __repr__(self) -> str:
         return getattr(self.function, "__name__", "kernel").replace("<lambda>", "kernel")
 
 
+def takes_points(kernel: object) -> bool:
+    """Tell whether this is a kernel in scikit-learn's style, called on points and not distances."""
+    return hasattr(kernel, "diag") and not isinstance(kernel, Kernel)
+
+
 def as_kernel(kernel: Any) -> Kernel:
-    """Accept one of our kernels, or any vectorised function of distance."""
+    """Accept a `Kernel`, or any vectorised function of distance."""
     if isinstance(kernel, Kernel):
         return kernel
-    if not callable(kernel) or isinstance(kernel, type) or hasattr(kernel, "diag"):
+    if not callable(kernel) or isinstance(kernel, type) or takes_points(kernel):
         raise InputTypeError(
             f"kernel must be like tk.Matern(), or a function of distance, got {kernel!r:.80}"
         )
-    return _Own(kernel)
+    return _FromFunction(kernel)
+
+
+def is_built_in(kernel: Kernel) -> bool:
+    """Tell whether a kernel is made of built-in ones alone, and so needs no testing."""
+    if isinstance(kernel, Sum):
+        return is_built_in(kernel.first) and is_built_in(kernel.second)
+    return isinstance(kernel, BuiltInKernel)
+
+
+def confirmed_decay(kernel: Kernel, unit: float) -> float | None:
+    """Return the kernel's decay; for a user's own, only if its values far away bear it out.
+
+    Rates are derived from the decay, and ``decay`` may be mistaken, or the name of a parameter
+    that means something else. Far away is 10⁶ to 10⁹ times ``unit``.
+    """
+    if is_built_in(kernel) or kernel.decay is None:
+        return kernel.decay
+    if isinstance(kernel, Sum):
+        decays = [confirmed_decay(term, unit) for term in (kernel.first, kernel.second)]
+        return None if None in decays else kernel.decay
+    octave = unit * np.geomspace(1, 2, 64)  # of which the largest value, in case it oscillates
+    near, far = (float(np.abs(kernel(start * octave)).max()) for start in (1e6, 1e9))
+    measured = math.log(near / far, 1e3) if near > 0 and far > 0 else math.inf
+    if kernel.decay > 0 and math.isclose(measured, kernel.decay, abs_tol=0.005):
+        return kernel.decay
+    return None
 
 
 def recipe(kernel: Kernel) -> str:
-    """Return the code that builds a kernel."""
+    """Return the code that builds a kernel. A user's own class or function goes by its name."""
     if isinstance(kernel, Sum):
         return f"{recipe(kernel.first)} + {recipe(kernel.second)}"
-    return repr(kernel) if isinstance(kernel, _Own) else f"tk.{kernel!r}"
+    if isinstance(kernel, BuiltInKernel):
+        return f"tk.{kernel!r}"
+    return repr(kernel)

@@ -11,7 +11,7 @@ from scipy import special
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError
-from theorykit.fields.kernels import Kernel, Mixture, gamma_mixture
+from theorykit.fields.kernels import BuiltInKernel, Kernel, Mixture, gamma_mixture
 from theorykit.fields.sites import Grid, on_sphere
 
 MAX_NU = 1000
@@ -22,19 +22,20 @@ _RANGES: dict[str, Callable[[float], float]] = {
     "gpgp": lambda nu: math.sqrt(2 * nu),
     "gstools": lambda nu: math.sqrt(2),
 }
-_INVERSE_RANGES = ("slides", "gpdag")
+_INVERSE_RANGES = ("slides", "gpdag")  # their scale is τ
+_SOURCES = (*_RANGES, *_INVERSE_RANGES)
 
 
 @dataclass(frozen=True, repr=False)
-class Matern(Kernel):
+class Matern(BuiltInKernel):
     """The Matérn covariance variance · 2^(1−ν)/Γ(ν) · z^ν·K_ν(z), z = √(2ν)·r/length_scale.
 
     Parameters
     ----------
     nu
-        Smoothness ν (the slides' α).
+        Smoothness ν, at most 1000. Szabó (2025) calls it α.
     length_scale
-        Li's range ρ, or one for each axis. The slides' inverse length is ``tau``.
+        The range ρ of Li et al. (2023), or one for each axis. Szabó's inverse length is `tau`.
     variance
         The value at distance zero.
     metric
@@ -52,24 +53,29 @@ class Matern(Kernel):
     variance: float = 1.0
     metric: str = "euclidean"
 
+    decay = math.inf
+
     def __post_init__(self) -> None:
-        self._positive(nu=MAX_NU, variance=math.inf)
+        self._check_positive("nu", most=MAX_NU)
+        self._check_positive("variance")
         arguments.one_of("metric", self.metric, ("euclidean", "lonlat"))
         if np.ndim(self.length_scale) == 0:
-            return self._positive(length_scale=math.inf)
+            self._check_positive("length_scale")
+            return
         scales = arguments.listed("length_scale", self.length_scale)
         if not scales or self.metric == "lonlat":
             raise InputError(f"length_scale must be one number here, got {self.length_scale!r}")
         vars(self)["length_scale"] = tuple(arguments.positive("length_scale", s) for s in scales)
-        return None
 
     def __repr__(self) -> str:
-        shown = [item for item in vars(self).items() if item != ("metric", "euclidean")]
-        return f"Matern({', '.join(f'{name}={value!r}' for name, value in shown)})"
+        shown = f"nu={self.nu!r}, length_scale={self.length_scale!r}, variance={self.variance!r}"
+        if self.metric != "euclidean":
+            shown += f", metric={self.metric!r}"
+        return f"Matern({shown})"
 
     @classmethod
     def from_tau(cls, nu: float, tau: float, variance: float = 1.0) -> "Matern":
-        """Build the kernel whose argument is z = τ·r, as in the slides and in GPDAG."""
+        """Build the kernel whose argument is z = τ·r, as in Szabó (2025) and in GPDAG."""
         root = math.sqrt(2 * arguments.positive("nu", nu))
         return cls(nu, root / arguments.positive("tau", tau), variance)
 
@@ -87,15 +93,18 @@ class Matern(Kernel):
         gpgp                                             r/s
         gstools                                          √ν·r/s
         ================================================ ==========
+
+        ``"slides"`` and ``"slides-density"`` are the covariance and the spectral density as Szabó
+        (2025) prints them.
         """
-        if arguments.one_of("source", source, [*_RANGES, *_INVERSE_RANGES]) in _INVERSE_RANGES:
+        if arguments.one_of("source", source, _SOURCES) in _INVERSE_RANGES:
             return cls.from_tau(nu, scale, variance)
         factor = _RANGES[source](arguments.positive("nu", nu))
         return cls(nu, factor * arguments.positive("scale", scale), variance)
 
     def scale_in(self, source: str) -> float:
         """Return the scale parameter that ``source`` needs; see `from_convention`."""
-        if arguments.one_of("source", source, [*_RANGES, *_INVERSE_RANGES]) in _INVERSE_RANGES:
+        if arguments.one_of("source", source, _SOURCES) in _INVERSE_RANGES:
             return self.tau
         return self._length / _RANGES[source](self.nu)
 
@@ -129,7 +138,8 @@ class Matern(Kernel):
         points = sites.points if isinstance(sites, Grid) else arguments.points("sites", sites)
         return Matern(self.nu, 1.0, self.variance), self.embed(points) / self.length_scale
 
-    def _at(self, r: Floats) -> Floats:
+    def covariance(self, r: Floats) -> Floats:
+        """See `Kernel.covariance`."""
         return self.variance * matern_correlation(self.nu, self.tau * r)
 
     def long_range_part(self, shortest: float) -> Mixture:
@@ -149,15 +159,18 @@ def matern_correlation(nu: float, z: Floats) -> Floats:
     order = nu - steps
     current = _low_order(order, z)
     if steps:
-        previous, square = _low_order(order - 1, z), z * z
+        previous = _low_order(order - 1, z)
+        square = z * z
         for v in order + np.arange(steps):
             previous, current = current, current + square * previous / (4 * v * (v - 1))
     return current
 
 
 def _low_order(nu: float, z: Floats) -> Floats:
-    if nu in (0.5, 1.5):
-        return np.asarray(np.exp(-z) if nu == 0.5 else (1 + z) * np.exp(-z))
+    if nu == 0.5:
+        return np.asarray(np.exp(-z))
+    if nu == 1.5:
+        return np.asarray((1 + z) * np.exp(-z))
     with np.errstate(invalid="ignore"):
         value = 2 ** (1 - nu) / math.gamma(nu) * z**nu * special.kv(nu, z)
     return np.where(np.isfinite(value), np.minimum(value, 1), 1.0)

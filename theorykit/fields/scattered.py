@@ -23,9 +23,12 @@ from theorykit.fields.toeplitz import Toeplitz, lag_values
 
 Function: TypeAlias = Callable[[Floats], Floats]
 
-_PAIRS, _CELLS = 2e7, 2e6  # the most of each, which bound the memory
-_ROWS = 64
-_TABLE = 2**18
+_MAX_PAIRS = 2e7  # of neighbours; with the next, it bounds the memory
+_MAX_CELLS = 2e6  # of the grid
+_ROWS = 64  # of the true matrix, for the correction
+_TABLE = 2**18  # steps in the table of the kernel
+_SAMPLE = 2000  # sites from which the radius is chosen
+_BLOCK = 4096  # sites whose pairs one thread takes at a time
 
 
 def estimate(
@@ -37,14 +40,17 @@ def estimate(
     """
     X = (X - X.min(axis=0))[:, np.ptp(X, axis=0) > 0]
     order = KDTree(X, balanced_tree=False).indices  # neighbours in space become so in memory
-    X, weights, rng = X[order], counts[order].astype(float), np.random.default_rng(0)
+    X = X[order]
+    weights = counts[order].astype(float)
+    rng = np.random.default_rng(0)
     split = _Split(X, rng)
     k = _tabulated(kernel, float(np.linalg.norm(X.max(axis=0))))
     roots = np.sqrt(weights)
 
     def corrected(f: Function, apply: Function, v: Floats, chance: Floats) -> tuple[float, float]:
         """Return Σ vᵢ·f(rᵢⱼ)·vⱼ and its error, from rows drawn with about these chances."""
-        rough, chance = apply(v), chance / chance.sum()
+        rough = apply(v)
+        chance = chance / chance.sum()
         rows = rng.choice(len(v), _ROWS, p=chance)
         exact = np.array(list(thread_map(lambda i: _row(f, X, i, v), rows.tolist())))
         gaps = v[rows] * (exact - rough[rows]) / chance[rows]
@@ -56,10 +62,9 @@ def estimate(
 
     with serial_blas():
         apply = split.operator(square)
-        trace_sq, error_sq = corrected(
-            square, apply, weights, weights * np.abs(apply(weights)) + 1e-300
-        )
-        del apply
+        chance = weights * np.abs(apply(weights)) + 1e-300
+        trace_sq, error_sq = corrected(square, apply, weights, chance)
+        del apply, chance  # frees the first operator before the second is built
         apply = split.operator(k)
         operator = LinearOperator((len(X),) * 2, lambda v: roots * apply(roots * v), dtype=float)
         start = roots * (1 + rng.random(len(X)))
@@ -76,6 +81,7 @@ def estimate(
 
 
 def _row(f: Function, X: Floats, i: int, v: Floats) -> float:
+    """Return Σⱼ f(rᵢⱼ)·vⱼ, exactly."""
     total = np.zeros(())
     for start in range(0, len(X), 2**15):
         gaps = X[start : start + 2**15] - X[i]
@@ -100,18 +106,22 @@ class _Split:
     """The neighbouring pairs and the grid, for any kernel."""
 
     def __init__(self, X: Floats, rng: np.random.Generator) -> None:
-        (n, dim), tree, sides = X.shape, KDTree(X, balanced_tree=False), X.max(axis=0)
-        sample = KDTree(X[rng.integers(n, size=2000)])
+        n, dim = X.shape
+        self.X = X
+        tree = KDTree(X, balanced_tree=False)
+        sample = KDTree(X[rng.integers(n, size=_SAMPLE)])
         self.radius = float(np.median(tree.query(sample.data, min(100, n))[0][:, -1]))
-        while (sample.count_neighbors(tree, self.radius) / 2000 - 1) * n / 2 > _PAIRS:
+        while (sample.count_neighbors(tree, self.radius) / _SAMPLE - 1) * n / 2 > _MAX_PAIRS:
             self.radius *= 0.9
         i, j = tree.query_pairs(self.radius, output_type="ndarray").astype(np.int32).T
         pattern = sparse.csr_array((np.ones(len(i), np.int8), (i, j)), shape=(n, n))
         del i, j
-        self._pairs, self.X = (pattern.indices, pattern.indptr), X
+        self._pairs = pattern.indices, pattern.indptr
 
+        # Each site is spread multilinearly over the corners of its cell.
+        sides = X.max(axis=0)
         self.step = self.radius / 8
-        while np.prod(sides / self.step + 3) > min(_CELLS, 300 * n):
+        while np.prod(sides / self.step + 3) > min(_MAX_CELLS, 300 * n):
             self.step *= 1.05
         self.shape = tuple((sides / self.step + 3).astype(int).tolist())
         cell, offset = np.divmod(X / self.step, 1)
@@ -128,7 +138,8 @@ class _Split:
 
     def operator(self, f: Function) -> Function:
         """Return the product with the matrix of f at the sites' distances."""
-        R, (columns, starts) = self.radius, self._pairs
+        R = self.radius
+        columns, starts = self._pairs
         value, inside = f(np.array([R, 0.999 * R]))
         slope = (value - inside) / (R**2 * (1 - 0.999**2))
 
@@ -138,19 +149,20 @@ class _Split:
         near = np.empty(len(columns))
 
         def fill(start: int) -> None:
-            bounds: Ints = starts[start : start + 4097]
+            bounds: Ints = starts[start : start + _BLOCK + 1]
             part = slice(bounds[0], bounds[-1])
-            gaps = (
-                self.X[start : start + 4096].repeat(np.diff(bounds), axis=0) - self.X[columns[part]]
-            )
+            block = self.X[start : start + _BLOCK]
+            gaps = block.repeat(np.diff(bounds), axis=0) - self.X[columns[part]]
             squares = np.einsum("ij,ij->i", gaps, gaps)
             near[part] = f(np.sqrt(squares)) - value - slope * (squares - R**2)
 
-        list(thread_map(fill, range(0, len(self.X), 4096)))
+        list(thread_map(fill, range(0, len(self.X), _BLOCK)))
         upper = sparse.csr_array((near, columns, starts), shape=(len(self.X),) * 2)
         own = float(f(np.zeros(1))[0] - value + slope * R**2)
         far = Toeplitz(lag_values(as_kernel(smooth), self.shape, [self.step] * len(self.shape)))
-        return lambda v: (
-            own * v + upper @ v + v @ upper
-            + self._spread @ far((v @ self._spread).reshape(self.shape)).ravel()
-        )  # fmt: skip
+
+        def multiply(v: Floats) -> Floats:
+            on_grid = far((v @ self._spread).reshape(self.shape))
+            return np.asarray(own * v + upper @ v + v @ upper + self._spread @ on_grid.ravel())
+
+        return multiply

@@ -2,8 +2,8 @@
 
 A grid's covariance is embedded in a circulant, which a Fourier transform diagonalises. When the
 range is long that circulant has negative eigenvalues, and clipping them would change the
-covariance. But our kernels are mixtures of Gaussians. The long components are so smooth that a few
-Chebyshev nodes carry them exactly, and what is left has a short range and embeds.
+covariance. But the built-in kernels are mixtures of Gaussians. The long components are so smooth
+that a few Chebyshev nodes carry them exactly, and what is left has a short range and embeds.
 """
 
 import math
@@ -28,7 +28,8 @@ Sampler: TypeAlias = Callable[[np.random.Generator], Floats]
 MAX_VALUES = 2**30
 _MAX_PERIOD = 2**27  # cells of an embedding
 _ROUND_OFF = 1e-12  # of the variance: the most by which any covariance may be off
-_NODES, _REACH = 56, 8.5  # Chebyshev nodes that resolve a Gaussian which dies within the side
+_REACH = 8.5  # lengths within which a Gaussian dies out
+_NODES = 56  # Chebyshev nodes that resolve a Gaussian over that many lengths
 
 
 def sample_field(kernel: Any, sites: Any = None, size: int = 1, rng: arguments.Seed = 0) -> Floats:
@@ -37,7 +38,7 @@ def sample_field(kernel: Any, sites: Any = None, size: int = 1, rng: arguments.S
     Parameters
     ----------
     kernel
-        One of ours, a function of distance, a scikit-learn kernel, or a covariance matrix.
+        A `Kernel`, a function of distance, a scikit-learn kernel, or a covariance matrix.
     sites
         A `Grid`, or up to 20,000 points. None for a matrix.
     size
@@ -55,7 +56,8 @@ def sample_field(kernel: Any, sites: Any = None, size: int = 1, rng: arguments.S
     >>> sample_field(tk.Matern(nu=2.5, length_scale=1), Grid((64, 64)), size=3).shape
     (3, 4096)
     """
-    size, generator = arguments.whole("size", size), np.random.default_rng(arguments.seed(rng))
+    size = arguments.whole("size", size)
+    generator = np.random.default_rng(arguments.seed(rng))
     draw = sampler(kernel, sites)
     first = draw(generator)
     arguments.whole("size times the number of sites", size * len(first), most=MAX_VALUES)
@@ -65,10 +67,12 @@ def sample_field(kernel: Any, sites: Any = None, size: int = 1, rng: arguments.S
 def sampler(kernel: Any, sites: Any) -> Sampler:
     """Prepare to draw many fields."""
     covariance = dense.read_covariance(kernel, sites)
-    if isinstance(covariance, tuple):
+    if isinstance(covariance, dense.KernelOnSites):
         kernel, sites = covariance
-        if isinstance(sites, Grid) and len(sites) > 64 and (embedded := _embedded(kernel, sites)):
-            return embedded
+        if isinstance(sites, Grid) and len(sites) > 64:
+            embedded = _embedded(kernel, sites)
+            if embedded is not None:
+                return embedded
         covariance = dense.covariance_matrix(kernel, sites)
     root = dense.square_root(covariance)
     return lambda rng: root @ rng.standard_normal(root.shape[1])
@@ -77,14 +81,16 @@ def sampler(kernel: Any, sites: Any) -> Sampler:
 def _embedded(kernel: Kernel, grid: Grid) -> Sampler | None:
     """Embed the grid's covariance, if any period within the limit will do."""
     shape, spacing = grid.axes
-    variance, padding = float(kernel(0)), 1
+    variance = float(kernel(0))
+    padding = 1
     while True:
         halves = [fft.next_fast_len(padding * (k - 1), real=True) for k in shape]
         small = padding > 1 and len(grid) <= 4096  # a dense factor is then the cheaper way
         if math.prod(2 * k for k in halves) > (2**22 if small else _MAX_PERIOD):
             return None
         values = lag_values(kernel, [k + 1 for k in halves], spacing)
-        if periodic := _periodic(values, shape, variance):
+        periodic = _periodic(values, shape, variance)
+        if periodic is not None:
             return periodic
         sides = [k * h for k, h in zip(halves, spacing, strict=True)]
         lengths, weights = kernel.long_range_part(min(sides) / _REACH)
@@ -92,7 +98,8 @@ def _embedded(kernel: Kernel, grid: Grid) -> Sampler | None:
             smooth = _Smooth(lengths, weights, sides, halves)
             rest = values - smooth.covariances()
             level = max(float(rest[(-1,) * len(shape)]), 0)  # components too long to have listed
-            if rough := _periodic(rest - level, shape, variance):
+            rough = _periodic(rest - level, shape, variance)
+            if rough is not None:
                 return lambda rng: (
                     rough(rng) + smooth.draw(rng, shape) + math.sqrt(level) * rng.standard_normal()
                 )
@@ -121,6 +128,16 @@ def _periodic(values: Floats, shape: tuple[int, ...], variance: float) -> Sample
     return draw
 
 
+def _gaussian_roots(nodes: Floats) -> list[Floats]:
+    """Return, for each row of nodes, a thin square root of the unit Gaussian kernel's matrix."""
+    spectra, bases = np.linalg.eigh(np.exp(-0.5 * (nodes[:, :, None] - nodes[:, None]) ** 2))
+    roots = []
+    for spectrum, basis in zip(spectra, bases, strict=True):
+        kept = spectrum > 1e-15 * spectrum[-1]
+        roots.append(basis[:, kept] * np.sqrt(spectrum[kept]))
+    return roots
+
+
 class _Smooth:
     """A sum of long Gaussian kernels on a box, each of them a product over the axes."""
 
@@ -128,18 +145,12 @@ class _Smooth:
         self, lengths: Floats, weights: Floats, sides: list[float], halves: list[int]
     ) -> None:
         nodes = chebyshev.chebpts1(_NODES)
-        self.halves, self.weights = halves, weights
+        self.halves = halves
+        self.weights = weights
         self._to_series = np.linalg.inv(chebyshev.chebvander(nodes, _NODES - 1))
         #: For each axis, each component's nodes in units of its length.
         self._nodes = [np.outer(side / lengths, (nodes + 1) / 2) for side in sides]
-        self._roots = []
-        for x in self._nodes:
-            spectra, bases = np.linalg.eigh(np.exp(-0.5 * (x[:, :, None] - x[:, None]) ** 2))
-            self._roots.append([
-                basis[:, kept] * np.sqrt(spectrum[kept])
-                for spectrum, basis in zip(spectra, bases, strict=True)
-                for kept in [spectrum > 1e-15 * spectrum[-1]]
-            ])  # fmt: skip
+        self._roots = [_gaussian_roots(x) for x in self._nodes]
 
     def _on_grid(self, values: Floats, counts: list[int] | tuple[int, ...]) -> Floats:
         """Interpolate from the nodes to the first ``counts`` grid points of each axis."""

@@ -18,6 +18,13 @@ EARTH_RADIUS = 6371.0088  # kilometres; the mean
 class Grid:
     """Equally spaced sites on [0, side]^d, endpoints included.
 
+    Parameters
+    ----------
+    shape
+        The number of sites along each axis; one number for a line.
+    side
+        The length of every axis.
+
     Examples
     --------
     >>> Grid((2, 3), side=2.0).points.T
@@ -30,10 +37,9 @@ class Grid:
 
     def __init__(self, shape: int | Sequence[int], side: float = 1.0) -> None:
         counts = shape if np.iterable(shape) else [shape]
-        vars(self).update(
-            shape=tuple(arguments.whole("shape", k) for k in arguments.listed("shape", counts)),
-            side=arguments.positive("side", side),
-        )
+        counts = arguments.listed("shape", counts)
+        vars(self)["shape"] = tuple(arguments.whole("shape", k) for k in counts)
+        vars(self)["side"] = arguments.positive("side", side)
         arguments.whole("the number of axes in shape", len(self.shape), most=32)
 
     def __len__(self) -> int:
@@ -52,6 +58,18 @@ class Grid:
         return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(len(self), -1)
 
 
+def points_of(sites: Grid | Floats) -> Floats:
+    """Return a grid's points, or the points that were given."""
+    return sites.points if isinstance(sites, Grid) else sites
+
+
+def varying_axes(sites: Grid | Floats) -> int:
+    """Count the axes along which the sites differ."""
+    if isinstance(sites, Grid):
+        return sum(count > 1 for count in sites.shape)
+    return int((np.ptp(sites, axis=0) > 0).sum())
+
+
 def distinct_rows(X: Floats) -> tuple[Ints, Ints]:
     """Return the index of one copy of each distinct row, and which of those each row is."""
     order = np.lexsort(X.T[::-1])
@@ -66,12 +84,14 @@ def on_sphere(sites: Floats) -> Floats:
     if sites.shape[1] != 2:
         raise InputError(f"metric='lonlat' needs longitude and latitude, got {sites.shape[1]} axes")
     for name, values, limit in zip(("longitude", "latitude"), sites.T, (720, 90), strict=True):
-        if (bad := np.abs(values) > limit).any():
+        bad = np.abs(values) > limit
+        if bad.any():
             raise InputError(
                 f"{name} {values[bad][0]:g} is outside ±{limit} in {arguments.rows(bad)}; give "
                 "longitude and then latitude, in degrees"
             )
-    lon, lat = sites[:, 0] % 360, sites[:, 1]
+    lon = sites[:, 0] % 360
+    lat = sites[:, 1]
     unit = np.column_stack([cosdg(lat) * cosdg(lon), cosdg(lat) * sindg(lon), sindg(lat)])
     return np.asarray(EARTH_RADIUS * unit)
 

@@ -15,19 +15,20 @@ from theorykit.core.threads import serial_blas
 from theorykit.fields import dense, scattered
 from theorykit.fields.eigen import leading_eigenvalues
 from theorykit.fields.kernels import Kernel
-from theorykit.fields.sites import Grid, distinct_rows
+from theorykit.fields.sites import Grid, distinct_rows, points_of, varying_axes
 from theorykit.fields.toeplitz import Toeplitz, even_transform, lag_shares, lag_values, workers
 
 MAX_SITES = 2**25
 EXACT_SITES = 5000
+_FEW_SITES = 200  # so many get all their eigenvalues
 _MAX_BLOCK = 2**25  # sites times leading eigenvalues
 
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """What the risk bounds need to know of a covariance matrix Γ.
+    """What the risk bounds need to know of a covariance matrix Γ. `spectrum` computes one.
 
-    Attributes
+    Parameters
     ----------
     n, trace, trace_sq
         Its size, tr Γ and tr Γ².
@@ -35,6 +36,11 @@ class Spectrum:
         The leading eigenvalues, largest first.
     errors
         Relative errors of ``trace_sq`` and ``lambda_max``, if they are more than round-off.
+
+    Attributes
+    ----------
+    lambda_max
+        The largest eigenvalue.
     """
 
     n: int
@@ -49,11 +55,12 @@ class Spectrum:
         return float(self.eigenvalues[0])
 
     def __repr__(self) -> str:
-        parts = (
-            f"{name}={getattr(self, name):.6g}"
-            + (f" ± {self.errors[name]:.2%}" if name in self.errors else "")
-            for name in ("trace", "trace_sq", "lambda_max")
-        )
+        parts = []
+        for name in ("trace", "trace_sq", "lambda_max"):
+            part = f"{name}={getattr(self, name):.6g}"
+            if name in self.errors:
+                part += f" ± {self.errors[name]:.2%}"
+            parts.append(part)
         return f"Spectrum(n={self.n}, {', '.join(parts)})"
 
 
@@ -66,7 +73,7 @@ def spectrum(kernel: Any, sites: Any = None, leading: int = 1) -> Spectrum:
     Parameters
     ----------
     kernel
-        One of ours, a function of distance, a scikit-learn kernel, or a covariance matrix.
+        A `Kernel`, a function of distance, a scikit-learn kernel, or a covariance matrix.
     sites
         A `Grid`, or points. None for a matrix.
     leading
@@ -79,29 +86,38 @@ def spectrum(kernel: Any, sites: Any = None, leading: int = 1) -> Spectrum:
     Spectrum(n=100, trace=100, trace_sq=3747.26, lambda_max=57.2041)
     """
     covariance = dense.read_covariance(kernel, sites)
-    n = len(covariance[1] if isinstance(covariance, tuple) else covariance)
+    n = len(covariance.sites if isinstance(covariance, dense.KernelOnSites) else covariance)
     arguments.whole("the number of sites", n, most=MAX_SITES)
     leading = min(arguments.whole("leading", leading), n)
-    if n > 200:  # fewer get all their eigenvalues
+    if n > _FEW_SITES:
         dense.refuse_indefinite_parts(covariance)
-    if isinstance(covariance, tuple):
-        kernel, sites = covariance
-        if n > EXACT_SITES:
-            arguments.whole(f"leading, for {n:,} sites,", leading, most=min(_MAX_BLOCK // n, 500))
-        if isinstance(sites, Grid) and n > (max(200, 60 * leading) if n <= EXACT_SITES else 0):
-            with serial_blas():
-                return _on_grid(kernel, sites, leading)
-        X = sites.points if isinstance(sites, Grid) else sites
-        first, site = distinct_rows(X)
-        X, counts = X[first], np.bincount(site)
-        if len(X) > EXACT_SITES and (np.ptp(X, axis=0) > 0).sum() <= 3:
-            return Spectrum(
-                n, n * float(kernel(0)), *scattered.estimate(kernel, X, counts, leading)
-            )
-        covariance = dense.covariance_matrix(kernel, X)
-        if len(X) < n:  # a repeated site is one site of greater weight
-            covariance *= np.sqrt(np.outer(counts, counts))
-    return _of_matrix(covariance, n, leading)
+    if not isinstance(covariance, dense.KernelOnSites):
+        return _of_matrix(covariance, n, leading)
+
+    kernel, sites = covariance
+    if n > EXACT_SITES:
+        arguments.whole(f"leading, for {n:,} sites,", leading, most=min(_MAX_BLOCK // n, 500))
+    worth_iterating = n > EXACT_SITES or n > max(_FEW_SITES, 60 * leading)
+    if isinstance(sites, Grid) and worth_iterating:
+        with serial_blas():
+            return _on_grid(kernel, sites, leading)
+    return _at_points(kernel, points_of(sites), leading)
+
+
+def _at_points(kernel: Kernel, points: Floats, leading: int) -> Spectrum:
+    """Take a repeated site as one site of greater weight."""
+    n = len(points)
+    first, site = distinct_rows(points)
+    X = points[first]
+    counts = np.bincount(site)
+    if len(X) > EXACT_SITES and varying_axes(X) <= 3:
+        trace_sq, top, errors = scattered.estimate(kernel, X, counts, leading)
+        trace = n * float(kernel(0))
+        return Spectrum(n, trace=trace, trace_sq=trace_sq, eigenvalues=top, errors=errors)
+    matrix = dense.covariance_matrix(kernel, X)
+    if len(X) < n:
+        matrix *= np.sqrt(np.outer(counts, counts))
+    return _of_matrix(matrix, n, leading)
 
 
 def _of_matrix(matrix: Floats, n: int, leading: int) -> Spectrum:
@@ -113,11 +129,12 @@ def _of_matrix(matrix: Floats, n: int, leading: int) -> Spectrum:
         if top[0] < -1e-10 * np.abs(top).max():
             raise InputError(f"that is not a covariance: it has the eigenvalue {top[0]:.3g}")
     top = np.sort(np.append(top, np.zeros(leading)))[::-1][:leading]
-    return Spectrum(n, float(np.trace(matrix)), float(np.einsum("ij,ij", matrix, matrix)), top)
+    trace_sq = float(np.einsum("ij,ij", matrix, matrix))
+    return Spectrum(n, trace=float(np.trace(matrix)), trace_sq=trace_sq, eigenvalues=top)
 
 
 def grid_trace_sq(values: Floats) -> float:
-    """Return tr Γ² from the covariance at a grid's lags; each but zero stands for two an axis."""
+    """Return tr Γ² from the covariance at a grid's lags. On each axis, lag h stands for ±h."""
     total = values**2 * lag_shares(values.shape) * values.size
     while total.ndim:
         total = 2 * total.sum(axis=-1) - total[..., 0]
@@ -130,21 +147,25 @@ def _on_grid(kernel: Kernel, grid: Grid, leading: int) -> Spectrum:
     On a large domain the top eigenvalues crowd together, and plain Lanczos iteration would need
     as many steps as the grid has points a side. That diagonal, as a preconditioner, parts them.
     """
-    (shape, spacing), n = grid.axes, len(grid)
+    n = len(grid)
+    shape, spacing = grid.axes
     values = lag_values(kernel, shape, spacing)
     if not values.any():
-        return Spectrum(n, 0.0, 0.0, np.zeros(leading))
+        return Spectrum(n, trace=0.0, trace_sq=0.0, eigenvalues=np.zeros(leading))
     # Sines that vanish half a step beyond each end have fast transforms whenever the grid does.
-    diagonal = even_transform(values * lag_shares(shape), shape)[
-        (slice(1, None),) * len(shape)
-    ].ravel()
+    sines = (slice(1, None),) * len(shape)
+    diagonal = even_transform(values * lag_shares(shape), shape)[sines].ravel()
     # With no negative covariance the top eigenvector is positive; otherwise any symmetry may win.
-    count = leading + (0 if leading == 1 and values.min() >= 0 else 2 ** len(shape) + leading // 8)
+    count = leading
+    if leading > 1 or values.min() < 0:
+        count += 2 ** len(shape) + leading // 8
     order = np.argpartition(-diagonal, count)[: count + 1]
     order = order[np.argsort(-diagonal[order])]
     if count == 1:
         order = np.array([0, order[order != 0][0]])
-    scale, operator, axes = float(diagonal.max()), Toeplitz(values), range(1, len(shape) + 1)
+    operator = Toeplitz(values)
+    axes = range(1, len(shape) + 1)
+    scale = float(diagonal.max())
     gap = max(scale - diagonal[order[count]], 1e-14 * scale)
     preconditioner = gap / (scale - diagonal + gap)
 
@@ -159,5 +180,10 @@ def _on_grid(kernel: Kernel, grid: Grid, leading: int) -> Spectrum:
         noise = np.random.default_rng(0).standard_normal((count, n)) * preconditioner**2
         start += 0.1 * noise / np.linalg.norm(noise, axis=1, keepdims=True)
     top, residual = leading_eigenvalues(multiply, start, preconditioner, leading)
-    errors = {"lambda_max": residual} if residual > 1e-8 else {}
-    return Spectrum(n, n * float(values.flat[0]), grid_trace_sq(values), np.maximum(top, 0), errors)
+    return Spectrum(
+        n,
+        trace=n * float(values.flat[0]),
+        trace_sq=grid_trace_sq(values),
+        eigenvalues=np.maximum(top, 0),
+        errors={"lambda_max": residual} if residual > 1e-8 else {},
+    )

@@ -51,12 +51,14 @@ class Toeplitz:
 
     def __call__(self, x: Floats) -> Floats:
         """Multiply an array, or a stack of them. The padding's zeros are never transformed."""
-        threads, axes = workers(x), range(-len(self.shape), -1)
+        threads = workers(x)
+        axes = range(-len(self.shape), -1)  # all but the last, whose transform is real
         z = fft.rfft(x, self.periods[-1], workers=threads)
         for axis in reversed(axes):
             z = fft.fft(z, self.periods[axis], axis, overwrite_x=True, workers=threads)
         z *= self._symbol
         for axis in axes:
             z = fft.ifft(z, axis=axis, overwrite_x=True, workers=threads)
-            z = z[(..., slice(self.shape[axis]), *[slice(None)] * (-axis - 1))]
+            later_axes = [slice(None)] * (-axis - 1)
+            z = z[..., : self.shape[axis], *later_axes]
         return np.asarray(fft.irfft(z, self.periods[-1], workers=threads)[..., : self.shape[-1]])
