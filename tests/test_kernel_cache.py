@@ -30,6 +30,13 @@ from theorykit.core.compiled.jit import inlined
 def helper():
     return {}
 """
+DOUBLING = """
+from theorykit.core.compiled.jit import jit
+
+@jit
+def double(x):
+    return 2 * x
+"""
 
 
 @pytest.mark.slow
@@ -67,9 +74,7 @@ def test_a_disk_that_refuses_stops_nothing(tmp_path, monkeypatch, method, code):
 
     monkeypatch.setattr(IndexDataCacheFile, method, refuse)
     file = tmp_path / "doubling.py"
-    file.write_text(
-        "from theorykit.core.compiled.jit import jit\n@jit\ndef double(x): return 2 * x\n"
-    )
+    file.write_text(DOUBLING)
     spec = importlib.util.spec_from_file_location("doubling", file)
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)

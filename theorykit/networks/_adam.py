@@ -27,8 +27,10 @@ def _forward(theta: Pointer, h: Pointer, widths: Ints, padded: Ints, cases: int)
     for k in range(len(widths) - 2):
         p, q = padded[k], padded[k + 1]
         out = at(h, cases * p)
-        multiply(cases, q, widths[k], out, q, at(theta, p * q), 0, h, p, 1, theta, q, RELU)
-        theta, h = at(theta, (p + 1) * q), out
+        bias = at(theta, p * q)
+        multiply(cases, q, widths[k], C=(out, q), S=(bias, 0), A=(h, p, 1), B=(theta, q), mode=RELU)
+        theta = at(theta, (p + 1) * q)
+        h = out
     p = padded[-2]
     for i in range(cases):
         h[cases * p + i] = theta[p] + dot(at(h, i * p), theta, p)
@@ -36,35 +38,66 @@ def _forward(theta: Pointer, h: Pointer, widths: Ints, padded: Ints, cases: int)
 
 
 @jit
-def _backward(theta: Pointer, gradient: Pointer, h: Pointer, delta: Pointer, widths: Ints,
-              padded: Ints, cases: int, scratch: Pointer, zeros: Pointer,
-              one: Pointer) -> None:  # fmt: skip
-    """Back-propagate. ``theta`` and ``gradient`` point past their ends, the rest at the outputs."""
+def _backward(
+    theta: Pointer,
+    gradient: Pointer,
+    h: Pointer,
+    delta: Pointer,
+    widths: Ints,
+    padded: Ints,
+    cases: int,
+    scratch: Pointer,
+    zeros: Pointer,
+    one: Pointer,
+) -> None:
+    """Back-propagate, from the last layer to the first.
+
+    ``theta`` and ``gradient`` start past their ends. ``h`` starts at the outputs, and ``delta`` at
+    the loss's derivatives in them.
+    """
+    nothing = (zeros, 0)
     for k in range(len(widths) - 2, -1, -1):
         p, q = padded[k], padded[k + 1]
-        theta, gradient = at(theta, -(p + 1) * q), at(gradient, -(p + 1) * q)
-        h, bias, turned = at(h, -cases * p), at(gradient, p * q), theta
+        theta = at(theta, -(p + 1) * q)
+        gradient = at(gradient, -(p + 1) * q)
+        h = at(h, -cases * p)
+        bias = at(gradient, p * q)
         if q == 1:  # the last layer is a vector, and its own transpose
-            multiply(1, p, cases, gradient, 0, zeros, 0, delta, 0, 1, h, p, PLUS)
+            multiply(1, p, cases, C=(gradient, 0), S=nothing, A=(delta, 0, 1), B=(h, p), mode=PLUS)
             bias[0] = 0
             for i in range(cases):
                 bias[0] += delta[i]
+            turned = theta
         else:
-            multiply(widths[k], q, cases, gradient, q, zeros, 0, h, 1, p, delta, q, PLUS)
-            multiply(1, q, cases, bias, 0, zeros, 0, one, 0, 0, delta, q, PLUS)
+            D = (delta, q)
+            multiply(widths[k], q, cases, C=(gradient, q), S=nothing, A=(h, 1, p), B=D, mode=PLUS)
+            multiply(1, q, cases, C=(bias, 0), S=nothing, A=(one, 0, 0), B=D, mode=PLUS)
             if k == 0:
                 break
-            transpose(turned := scratch, theta, p, q)
+            turned = scratch
+            transpose(turned, theta, p, q)
         below = at(delta, -cases * p)
-        multiply(cases, p, widths[k + 1], below, p, h, p, delta, q, 1, turned, p, MASKED)
+        units = widths[k + 1]
+        A = (delta, q, 1)
+        multiply(cases, p, units, C=(below, p), S=(h, p), A=A, B=(turned, p), mode=MASKED)
         delta = below
 
 
 @jit
-def _update(size: int, theta: Pointer, gradient: Pointer, mean: Pointer, square: Pointer,
-            rates: Pointer, l1: Pointer, step: int, scale: float) -> None:  # fmt: skip
+def _update(
+    size: int,
+    theta: Pointer,
+    gradient: Pointer,
+    mean: Pointer,
+    square: Pointer,
+    rates: Pointer,
+    l1: Pointer,
+    step: int,
+    scale: float,
+) -> None:
     """Take one Adam step, then apply the ℓ₁ penalty's proximal map in Adam's metric."""
-    first, second = np.float32(1 / (1 - 0.9**step)), np.float32(1 / (1 - 0.999**step))
+    first = np.float32(1 / (1 - 0.9**step))  # these two undo the bias of the moments
+    second = np.float32(1 / (1 - 0.999**step))
     for i in range(size):
         g = gradient[i]
         m = np.float32(0.9) * mean[i] + np.float32(0.1) * g
@@ -73,31 +106,57 @@ def _update(size: int, theta: Pointer, gradient: Pointer, mean: Pointer, square:
         square[i] = v if v > _TINY else _ZERO
         # With l1 in the metric, a weight that has no gradient yet fades rather than vanishes.
         rate = np.float32(scale) * rates[i] / (np.sqrt(v * second) + l1[i] + np.float32(1e-8))
-        moved, threshold = theta[i] - rate * m * first, rate * l1[i]
+        moved = theta[i] - rate * m * first
+        threshold = rate * l1[i]
         shrunk = abs(moved) - threshold
         theta[i] = math.copysign(shrunk, moved) if shrunk > _ZERO else _ZERO
 
 
 @jit
-def descend(theta: Singles, rates: Singles, l1: Singles, widths: Ints, padded: Ints, X: Singles,
-            y: Singles, members: Ints, coefficients: Singles, batch: int, schedule: Floats,
-            taken: int, seed: int, moments: Singles, work: Singles) -> None:  # fmt: skip
+def descend(
+    theta: Singles,
+    rates: Singles,
+    l1: Singles,
+    widths: Ints,
+    padded: Ints,
+    X: Singles,
+    y: Singles,
+    members: Ints,
+    coefficients: Singles,
+    batch: int,
+    schedule: Floats,
+    taken: int,
+    seed: int,
+    moments: Singles,
+    work: Singles,
+) -> None:
     """Minimise ½·mean squared contrast + Σ l1·|θ| in place, a step for each entry of ``schedule``.
 
     A contrast is a weighted sum of the residuals at its ``members``. Adam has ``taken`` steps
     before, which left its ``moments``.
     """
-    (n, family), dim, size = members.shape, X.shape[1], len(theta)
+    n, family = members.shape
+    dim = X.shape[1]
+    size = len(theta)
     cases = -(-batch * family // ROWS) * ROWS
     used = ((padded[:-1] + 1) * padded[1:]).sum()
-    span, widest = cases * (padded.sum() + 15), padded.max()
-    gradient, mean, square = at(work, 0), at(moments, 0), at(moments, size)
-    scratch, h, delta = at(work, size), at(work, 2 * size), at(work, 2 * size + span)
+    span = cases * (padded.sum() + 15)  # of all the layers' activations
+    widest = padded.max()
+    mean = at(moments, 0)
+    square = at(moments, size)
+
+    gradient = at(work, 0)
+    scratch = at(work, size)
+    h = at(work, 2 * size)
+    delta = at(work, 2 * size + span)
     zeros = at(delta, span)
     one = at(zeros, widest)
     one[0] = 1
     residual = at(delta, cases * padded[:-1].sum())
-    order, drawn, state = np.arange(n), 0, np.uint64(seed)
+
+    order = np.arange(n)
+    drawn = 0
+    state = np.uint64(seed)  # of a linear congruential generator
     picked = np.empty(batch, np.int64)
     for step in range(len(schedule)):
         for i in range(batch):  # Fisher–Yates, one draw at a time: each epoch is a permutation
@@ -112,12 +171,32 @@ def descend(theta: Singles, rates: Singles, l1: Singles, widths: Ints, padded: I
                     h[(i * family + a) * padded[0] + j] = X[members[row, a], j]
         out = _forward(at(theta, 0), h, widths, padded, cases)
         for i in range(batch):
-            row, contrast = picked[i], _ZERO
+            row = picked[i]
+            contrast = _ZERO
             for a in range(family):
                 contrast += coefficients[row, a] * (out[i * family + a] - y[members[row, a]])
             for a in range(family):
                 residual[i * family + a] = coefficients[row, a] * contrast / np.float32(batch)
-        _backward(at(theta, used), at(gradient, used), out, residual, widths, padded, cases,
-                  scratch, zeros, one)  # fmt: skip
-        _update(size, at(theta, 0), gradient, mean, square, at(rates, 0), at(l1, 0),
-                taken + step + 1, schedule[step])  # fmt: skip
+        _backward(
+            theta=at(theta, used),
+            gradient=at(gradient, used),
+            h=out,
+            delta=residual,
+            widths=widths,
+            padded=padded,
+            cases=cases,
+            scratch=scratch,
+            zeros=zeros,
+            one=one,
+        )
+        _update(
+            size=size,
+            theta=at(theta, 0),
+            gradient=gradient,
+            mean=mean,
+            square=square,
+            rates=at(rates, 0),
+            l1=at(l1, 0),
+            step=taken + step + 1,
+            scale=schedule[step],
+        )

@@ -20,7 +20,8 @@ _ANNOTATIONS = "theorykit.core.arguments"  # kernels take only the names of arra
 @cache
 def _read(file: Path) -> tuple[bytes, frozenset[Path]]:
     """Return a file's source, and the files of this package that it imports."""
-    source, modules = file.read_bytes(), set[str]()
+    source = file.read_bytes()
+    modules = set[str]()
     for statement in ast.parse(source).body:
         if isinstance(statement, ast.ImportFrom) and statement.module:
             modules.add(statement.module)
@@ -33,7 +34,8 @@ def _read(file: Path) -> tuple[bytes, frozenset[Path]]:
 @cache
 def source_digest(file: Path) -> str:
     """Digest a file and all that it imports from this package, directly or not."""
-    sources, waiting = {}, [file]
+    sources = {}
+    waiting = [file]
     while waiting:
         path = waiting.pop()
         if path not in sources:
@@ -55,7 +57,10 @@ class _Files(CompileResultCacheImpl):  # type: ignore[misc]
 
 
 class SourceCache(FunctionCache):  # type: ignore[misc]
-    """A cache that only ever saves time: if the disk refuses, the kernel is compiled again."""
+    """A cache that only ever saves time: if the disk refuses, the kernel is compiled again.
+
+    Like Numba's, it keeps the code for each processor apart.
+    """
 
     _impl_class = _Files
 

@@ -15,11 +15,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 #: What `at` returns. It is indexed like an array, with no length and no negative indices.
 Pointer: TypeAlias = Any
 
+# Division by zero gives infinity, and a product may be fused with a sum. Nothing is reordered.
+_ARITHMETIC = {"error_model": "numpy", "fastmath": {"contract"}}
+
 
 def jit(function: F) -> F:
     """Compile ``function``. Sums keep their order, so results do not depend on batching."""
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
-    kernel = numba.njit(**options)(function)
+    kernel = numba.njit(nogil=True, **_ARITHMETIC)(function)
     with suppress(OSError, RuntimeError):  # no source file, or nowhere to write
         kernel._cache = SourceCache(function)
     return cast(F, kernel)
@@ -27,8 +29,7 @@ def jit(function: F) -> F:
 
 def inlined(function: F) -> F:
     """Compile a helper of the innermost loops into each kernel that calls it."""
-    options = {"error_model": "numpy", "fastmath": {"contract"}}
-    return cast(F, numba.njit(forceinline=True, **options)(function))
+    return cast(F, numba.njit(forceinline=True, **_ARITHMETIC)(function))
 
 
 def _at(_: Any, array: Any, offset: Any) -> Any:
@@ -38,10 +39,10 @@ def _at(_: Any, array: Any, offset: Any) -> Any:
     """
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        start = args[0]
+        start, count = args
         if isinstance(array, types.Array):
             start = context.make_array(array)(context, builder, start).data
-        return builder.gep(start, [args[1]])
+        return builder.gep(start, [count])
 
     return types.CPointer(array.dtype)(array, types.intp), emit
 

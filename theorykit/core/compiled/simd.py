@@ -10,19 +10,24 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from theorykit.core.compiled import instructions
+from theorykit.core.compiled.instructions import INDEX, Builder, Value, multiply_add
 from theorykit.core.compiled.jit import Pointer
 
 LANES = 8
 Vector: TypeAlias = Any
 
-#: `lookup` has this many polynomials an octave, for arguments between these powers of two.
-PIECES, OCTAVES = 16, (-128, 20)
+#: `lookup` has this many polynomials an octave,
+PIECES = 16
+#: for arguments between these powers of two.
+OCTAVES = (-128, 20)
 
-_DOUBLES, _WORDS = (ir.VectorType(t, LANES) for t in (ir.DoubleType(), ir.IntType(64)))
-_INDEX = ir.IntType(32)
+_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
+_WORDS = ir.VectorType(ir.IntType(64), LANES)
+_FRACTION_BITS = 52  # of a double
+_EXPONENT_BIAS = 1023
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
@@ -38,36 +43,26 @@ register_model(_VectorType)(_VectorModel)
 _VECTOR = _VectorType("eight_doubles")
 
 
-def _shuffle(builder: Any, a: Any, b: Any, picks: list[int]) -> Any:
-    return builder.shuffle_vector(a, b, ir.VectorType(_INDEX, LANES)(picks))
-
-
-def _call(builder: Any, name: str, *args: Any) -> Any:
-    kind = ir.FunctionType(_DOUBLES, [_DOUBLES] * len(args))
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
-    return builder.call(function, args)
-
-
-def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+def _as_vector(context: Any, builder: Builder, value: Value, kind: Any) -> Value:
     if kind == _VECTOR:
         return value
-    value = context.cast(builder, value, kind, types.float64)
-    one = builder.insert_element(_DOUBLES(None), value, _INDEX(0))
-    return _shuffle(builder, one, one, [0] * LANES)
+    return instructions.broadcast(builder, context.cast(builder, value, kind, types.float64), LANES)
 
 
-def _binary(instruction: str) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        a, b = (_widen(context, builder, *pair) for pair in zip(args, signature.args, strict=True))
-        if instruction == "minnum":
-            return _call(builder, instruction, a, b)
-        return getattr(builder, instruction)(a, b, flags=["contract"])
+def _binary(instruction: Callable[[Builder, Value, Value], Value]) -> Any:
+    """Make a compiled function of two vectors, either of which may be a plain number."""
+
+    def emit(context: Any, builder: Builder, signature: Any, args: Any) -> Value:
+        a = _as_vector(context, builder, args[0], signature.args[0])
+        b = _as_vector(context, builder, args[1], signature.args[1])
+        return instruction(builder, a, b)
 
     return intrinsic(lambda _, a, b: (_VECTOR(a, b), emit))
 
 
-def _define(name: str, instruction: str) -> None:
-    apply = _binary(instruction)
+def _define_operator(name: str, instruction: str) -> None:
+    """Give vectors one of Python's operators, and its in-place form."""
+    apply = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
 
     def select(a: Any, b: Any) -> Any:
         def implementation(a: Any, b: Any) -> Any:
@@ -79,25 +74,37 @@ def _define(name: str, instruction: str) -> None:
         overload(getattr(operator, variant))(select)
 
 
-for _pair in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
-    _define(*_pair)
+_define_operator("add", "fadd")
+_define_operator("sub", "fsub")
+_define_operator("mul", "fmul")
+_define_operator("truediv", "fdiv")
+
+
+# Each function below takes the types of its arguments, and returns a signature and an emitter.
 
 
 def _vectors(_: Any, pointer: Any) -> Any:
     """View doubles that start on a cache line as vectors."""
-    kind = types.CPointer(_VECTOR)
-    return kind(pointer), lambda c, b, s, args: b.bitcast(args[0], _DOUBLES.as_pointer())
+
+    def emit(context: Any, builder: Builder, signature: Any, args: Any) -> Value:
+        return builder.bitcast(args[0], _DOUBLES.as_pointer())
+
+    return types.CPointer(_VECTOR)(pointer), emit
 
 
 def _filled(_: Any, value: Any) -> Any:
     """Repeat a number in every lane."""
-    return _VECTOR(value), lambda c, b, s, args: _widen(c, b, args[0], value)
+
+    def emit(context: Any, builder: Builder, signature: Any, args: Any) -> Value:
+        return _as_vector(context, builder, args[0], value)
+
+    return _VECTOR(value), emit
 
 
 def _widened(_: Any, pointer: Any) -> Any:
     """Load eight single-precision numbers."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(context: Any, builder: Builder, signature: Any, args: Any) -> Value:
         start = builder.bitcast(args[0], ir.VectorType(ir.FloatType(), LANES).as_pointer())
         return builder.fpext(builder.load(start, align=4), _DOUBLES)
 
@@ -105,11 +112,36 @@ def _widened(_: Any, pointer: Any) -> Any:
 
 
 def _sqrt(_: Any, value: Any) -> Any:
-    return _VECTOR(value), lambda c, b, s, args: _call(b, "sqrt", *args)
+    """Take the square root in every lane."""
+
+    def emit(context: Any, builder: Builder, signature: Any, args: Any) -> Value:
+        return instructions.call(builder, "sqrt", args[0])
+
+    return _VECTOR(value), emit
 
 
 def _lane(_: Any, value: Any, k: Any) -> Any:
-    return types.float64(value, types.intp), lambda c, b, s, args: b.extract_element(*args)
+    """Return the number in lane k."""
+
+    def emit(context: Any, builder: Builder, signature: Any, args: Any) -> Value:
+        return builder.extract_element(args[0], args[1])
+
+    return types.float64(value, types.intp), emit
+
+
+def _words(value: int) -> Value:
+    return _WORDS([value] * LANES)
+
+
+def _reals(value: float) -> Value:
+    return _DOUBLES([float(value)] * LANES)
+
+
+def _mantissa(builder: Builder, bits: Value) -> Value:
+    """Return the doubles in [1, 2) that have the same fraction bits."""
+    fraction = builder.and_(bits, _words(2**_FRACTION_BITS - 1))
+    one = _words(_EXPONENT_BIAS << _FRACTION_BITS)
+    return builder.bitcast(builder.or_(fraction, one), _DOUBLES)
 
 
 def _lookup(_: Any, table: Any, u: Any) -> Any:
@@ -120,39 +152,29 @@ def _lookup(_: Any, table: Any, u: Any) -> Any:
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def words(value: int) -> Any:
-            return _WORDS([value] * LANES)
-
-        def reals(value: float) -> Any:
-            return _DOUBLES([float(value)] * LANES)
-
-        def mantissa(bits: Any) -> Any:
-            bits = builder.or_(builder.and_(bits, words(2**52 - 1)), words(1023 << 52))
-            return builder.bitcast(bits, _DOUBLES)
-
-        u, extra = args[1], PIECES.bit_length() - 1
-        for test, power in zip("><", OCTAVES, strict=True):
-            limit = reals(2.0**power)
+        table, u = args
+        for test, power in zip("><", OCTAVES, strict=True):  # clip u to the table's range
+            limit = _reals(2.0**power)
             u = builder.select(builder.fcmp_ordered(test, u, limit), u, limit)
+
         bits = builder.bitcast(u, _WORDS)
-        first = words((1023 + OCTAVES[0]) * PIECES)
-        piece = builder.sub(builder.lshr(bits, words(52 - extra)), first)
-        t = _call(
-            builder, "fmuladd", mantissa(builder.shl(bits, words(extra))), reals(2), reals(-3)
-        )
-        start = builder.bitcast(args[0], _DOUBLES.as_pointer())
+        piece_bits = PIECES.bit_length() - 1
+        first = _words((_EXPONENT_BIAS + OCTAVES[0]) * PIECES)
+        piece = builder.sub(builder.lshr(bits, _words(_FRACTION_BITS - piece_bits)), first)
+        place = _mantissa(builder, builder.shl(bits, _words(piece_bits)))
+        t = multiply_add(builder, place, _reals(2), _reals(-3))
+
+        start = builder.bitcast(table, _DOUBLES.as_pointer())
         rows = [
-            builder.load(builder.gep(start, [builder.extract_element(piece, _INDEX(k))]), align=8)
+            builder.load(builder.gep(start, [builder.extract_element(piece, INDEX(k))]), align=8)
             for k in range(LANES)
         ]
-        zips = [[k + j // 2 + j % 2 * LANES for j in range(LANES)] for k in (0, 4)]
-        for _ in range(3):
-            rows = [_shuffle(builder, rows[i], rows[i + 4], z) for i in range(4) for z in zips]
-        value, slope = rows[-1], reals(0)
-        for row in rows[-2::-1]:
-            slope = _call(builder, "fmuladd", slope, t, value)
-            value = _call(builder, "fmuladd", value, t, row)
-        slope = builder.fmul(slope, builder.fmul(mantissa(bits), reals(2 * PIECES)))
+        *coefficients, value = instructions.transposed(builder, rows)
+        slope = _reals(0)
+        for coefficient in reversed(coefficients):  # Horner's rule
+            slope = multiply_add(builder, slope, t, value)
+            value = multiply_add(builder, value, t, coefficient)
+        slope = builder.fmul(slope, builder.fmul(_mantissa(builder, bits), _reals(2 * PIECES)))
         return context.make_tuple(builder, signature.return_type, [value, slope])
 
     return types.UniTuple(_VECTOR, 2)(table, u), emit
@@ -164,4 +186,6 @@ widened: Callable[[Pointer], Vector] = intrinsic(_widened)
 sqrt: Callable[[Vector], Vector] = intrinsic(_sqrt)
 lane: Callable[[Vector, int], float] = intrinsic(_lane)
 lookup: Callable[[Pointer, Vector], tuple[Vector, Vector]] = intrinsic(_lookup)
-minimum: Callable[[Vector, Vector], Vector] = _binary("minnum")  # ignores NaN
+minimum: Callable[[Vector, Vector], Vector] = _binary(  # ignores NaN
+    lambda builder, a, b: instructions.call(builder, "minnum", a, b)
+)

@@ -88,9 +88,11 @@ def _cholesky(A: Pointer, ld: int, own: int, size: int, end: int) -> None:
     for panel in range(0, own, _PANEL):
         stop = min(panel + _PANEL, own)
         for i in range(panel, stop, ROWS):
-            depth, U, C = i - panel, at(A, panel * ld + i), at(A, i * ld + i)
+            depth = i - panel
             if depth:
-                multiply(ROWS, end - i, depth, C, ld, C, ld, U, 1, ld, U, ld, MINUS)
+                U = at(A, panel * ld + i)
+                C = (at(A, i * ld + i), ld)
+                multiply(ROWS, end - i, depth, C=C, S=C, A=(U, 1, ld), B=(U, ld), mode=MINUS)
             for k in range(i, min(i + ROWS, stop)):
                 row = at(A, k * ld)
                 scale = 1 / math.sqrt(row[k])
@@ -98,13 +100,16 @@ def _cholesky(A: Pointer, ld: int, own: int, size: int, end: int) -> None:
                     row[j] *= scale
                 for r in range(k + 1, min(i + ROWS, size)):
                     _add(at(A, r * ld + r), -row[r], at(row, r), end - r)
-        rest, U = -(-stop // ROWS) * ROWS, at(A, panel * ld)
+        rest = -(-stop // ROWS) * ROWS
+        U = at(A, panel * ld)
         for strip in range(rest, end, _STRIP):
             for i in range(rest, min(size, strip + _STRIP), ROWS):
                 j = max(i, strip)
-                C, width = at(A, i * ld + j), min(strip + _STRIP, end) - j
-                multiply(ROWS, width, stop - panel, C, ld, C, ld, at(U, i), 1, ld, at(U, j), ld,
-                         MINUS)  # fmt: skip
+                width = min(strip + _STRIP, end) - j
+                C = (at(A, i * ld + j), ld)
+                left = (at(U, i), 1, ld)
+                right = (at(U, j), ld)
+                multiply(ROWS, width, stop - panel, C=C, S=C, A=left, B=right, mode=MINUS)
 
 
 @jit
@@ -243,8 +248,11 @@ def marginal_variances(fronts: Fronts, weights: Floats, roots: Floats, factor: F
             for j in range(ROWS * ld):
                 sums[j] = 0.0
             for k in range(stop, size, 32):
-                multiply(ROWS, size - stop, min(32, size - k), sums, ld, sums, ld, at(block, k),
-                         ld, 1, at(C, k * ld + stop), ld, MINUS)  # fmt: skip
+                depth = min(32, size - k)
+                S = (sums, ld)
+                left = (at(block, k), ld, 1)
+                right = (at(C, k * ld + stop), ld)
+                multiply(ROWS, size - stop, depth, C=S, S=S, A=left, B=right, mode=MINUS)
             for e in range(stop - 1, low - 1, -1):
                 u, row = at(block, (e - low) * ld), at(C, e * ld)
                 _copy(at(row, stop), at(sums, (e - low) * ld), size - stop)
