@@ -6,7 +6,12 @@ import os
 import harness
 import numpy as np
 
-COUNT, N, BATCH, EPOCHS, RATE, L1 = 32, 1024, 64, 50, 3e-3, 1e-5
+COUNT = 32
+N = 1024
+BATCH = 64
+EPOCHS = 50
+RATE = 3e-3
+L1 = 1e-5
 STEPS = EPOCHS * N // BATCH
 
 
@@ -21,7 +26,8 @@ def problem(width):
 def loss(networks, X, y):
     from theorykit.networks.layers import forward
 
-    return np.mean([(forward(*pair) - t) ** 2 for *pair, t in zip(networks, X, y, strict=True)])
+    fitted = [forward(layers, rows) for layers, rows in zip(networks, X, strict=True)]
+    return np.mean((fitted - y) ** 2)
 
 
 def ours(width):
@@ -32,9 +38,8 @@ def ours(width):
     X, y, start = problem(width)
 
     def one(j):
-        return Trainer([a[j] for a in start], [RATE] * 3, [L1] * 3).run(
-            Data(X[j], y[j]), BATCH, cosine(STEPS), j
-        )
+        trainer = Trainer([a[j] for a in start], rates=[RATE] * 3, l1=[L1] * 3)
+        return trainer.run(Data(X[j], y[j]), batch_size=BATCH, schedule=cosine(STEPS), seed=j)
 
     seconds, networks = harness.timed(lambda: list(thread_map(one, range(COUNT))), 6)
     return seconds, loss(networks, X, y)
@@ -71,7 +76,11 @@ def jax(width, batched):
     inputs = jax.tree.map(
         lambda a: jnp.asarray(a.reshape(jax.device_count(), -1, *a.shape[1:])), inputs
     )
-    run = jax.pmap(jax.vmap(fit) if batched else lambda *a: jax.lax.map(lambda b: fit(*b), a))
+
+    def in_turn(*problems):
+        return jax.lax.map(lambda one: fit(*one), problems)
+
+    run = jax.pmap(jax.vmap(fit) if batched else in_turn)
     seconds, fitted = harness.timed(lambda: jax.block_until_ready(run(*inputs)), 6)
     layers = [np.concatenate([W, np.asarray(b)[:, :, None]], axis=2) for W, b in fitted]
     networks = zip(*(a.reshape(COUNT, *a.shape[2:]) for a in layers), strict=True)

@@ -19,14 +19,17 @@ def network(widths, rng):
 
 def plain_adam(layers, X, y, steps, rate, l1):
     layers = [layer.copy() for layer in layers]
-    m, v = [0 * a for a in layers], [0 * a for a in layers]
+    m = [np.zeros_like(layer) for layer in layers]
+    v = [np.zeros_like(layer) for layer in layers]
     for t in range(1, steps + 1):
         inputs = [np.c_[features(layers[:k], X), np.ones(len(X))] for k in range(len(layers))]
         delta = (inputs[-1] @ layers[-1] - y[:, None]) / len(y)
         scale = rate * min(1, 30 * t / steps) * (1 + np.cos(np.pi * (t - 1) / steps)) / 2
         for k in reversed(range(len(layers))):
-            g, delta = inputs[k].T @ delta, delta @ layers[k][:-1].T * (inputs[k][:, :-1] > 0)
-            m[k], v[k] = 0.9 * m[k] + 0.1 * g, 0.999 * v[k] + 0.001 * g**2
+            g = inputs[k].T @ delta
+            delta = delta @ layers[k][:-1].T * (inputs[k][:, :-1] > 0)
+            m[k] = 0.9 * m[k] + 0.1 * g
+            v[k] = 0.999 * v[k] + 0.001 * g**2
             step = scale / (np.sqrt(v[k] / (1 - 0.999**t)) + l1 + 1e-8)
             moved = layers[k] - step * m[k] / (1 - 0.9**t)
             layers[k] = np.sign(moved) * np.maximum(np.abs(moved) - step * l1, 0)
@@ -40,18 +43,23 @@ def plain_adam(layers, X, y, steps, rate, l1):
 )
 def test_compiled_trainer_against_numpy(widths, n, l1):
     rng = np.random.default_rng(0)
-    layers, X, y = network(widths, rng), rng.standard_normal((n, widths[0])), rng.random(n)
-    count = len(layers)
-    fast = Trainer(layers, [0.01] * count, [l1] * count).run(Data(X, y), n, cosine(6), 0)
-    for got, expected in zip(fast, plain_adam(layers, X, y, 6, 0.01, l1), strict=True):
+    layers = network(widths, rng)
+    X = rng.standard_normal((n, widths[0]))
+    y = rng.random(n)
+    trainer = Trainer(layers, rates=[0.01] * len(layers), l1=[l1] * len(layers))
+    fast = trainer.run(Data(X, y), batch_size=n, schedule=cosine(6), seed=0)
+    plain = plain_adam(layers, X, y, steps=6, rate=0.01, l1=l1)
+    for got, expected in zip(fast, plain, strict=True):
         np.testing.assert_allclose(got, expected, atol=2e-5)
 
 
 def test_minibatches_reach_every_row():
-    X, y = np.eye(50), np.linspace(1, 2, 50)
+    X = np.eye(50)
+    y = np.linspace(1, 2, 50)
     start = [np.r_[np.ones((50, 1)), [[0]]], np.array([[1.0], [0]])]
     rates = [np.r_[np.full((50, 1), 0.02), [[0]]], 0]
-    layers = Trainer(start, rates, [0, 0]).run(Data(X, y), 7, cosine(3000), 1)
+    trainer = Trainer(start, rates, l1=[0, 0])
+    layers = trainer.run(Data(X, y), batch_size=7, schedule=cosine(3000), seed=1)
     np.testing.assert_allclose(forward(layers, X), y, atol=1e-3)
 
 

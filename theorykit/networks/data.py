@@ -44,13 +44,16 @@ class Data:
         """Keep the part of the loss that these rows stand for."""
         if not self.contrasts:
             return Data(self.X[rows], self.y[rows])
-        kept = np.isin(self.contrasts.members[:, 0], rows)
-        return replace(self, contrasts=Contrasts(*(part[kept] for part in self.contrasts)))  # type: ignore[arg-type]
+        members, coefficients = self.contrasts
+        kept = np.isin(members[:, 0], rows)
+        return replace(self, contrasts=Contrasts(members[kept], coefficients[kept]))
 
     def loss(self, fitted: Floats) -> float:
         """Return the sum of squared contrasts."""
         errors = fitted - self.y
-        return float(((self.contrasts(errors) if self.contrasts else errors) ** 2).sum())
+        if self.contrasts:
+            errors = self.contrasts(errors)
+        return float((errors**2).sum())
 
     def blocks(self, size: int) -> Iterator[tuple[Floats, Floats, Callable[[Floats], Floats]]]:
         """Yield the X and y that some contrasts need, and the function that takes them."""
@@ -77,13 +80,13 @@ class Units(NamedTuple):
     def of(cls, X: Floats, y: Floats) -> "Units":
         """Take them from data."""
         scale = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
-        return cls(X.mean(axis=0), scale, float(y.mean()), float(y.std()))
+        return cls(X.mean(axis=0), scale, level=float(y.mean()), spread=float(y.std()))
 
     def apply(self, X: Floats, y: Floats, contrasts: Contrasts | None = None) -> Data:
         """Standardise data."""
-        return Data(
-            (X - self.centre) / self.scale, (y - self.level) / (self.spread or 1), contrasts
-        )
+        X = (X - self.centre) / self.scale
+        y = (y - self.level) / (self.spread or 1)
+        return Data(X, y, contrasts)
 
     def limits(self, F: float) -> Floats:
         """Return −F and F in standard units."""

@@ -1,6 +1,6 @@
 """A ReLU network as a list of matrices, and what can be computed from it directly."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,16 +23,11 @@ def features(layers: Sequence[Floats], X: Floats) -> Floats:
     return X
 
 
-def _last_hidden(layers: Layers, X: Floats) -> Iterator[tuple[slice, Floats]]:
-    for start in range(0, len(X), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        yield rows, features(layers[:-1], X[rows])
-
-
 def forward(layers: Layers, X: Floats) -> Floats:
     """Evaluate the network at the rows of ``X``."""
     *weights, bias = layers[-1][:, 0]
-    return np.concatenate([H @ weights + bias for _, H in _last_hidden(layers, X)])
+    blocks = (X[start : start + _BLOCK] for start in range(0, len(X), _BLOCK))
+    return np.concatenate([features(layers[:-1], block) @ weights + bias for block in blocks])
 
 
 def gradients(layers: Layers, X: Floats) -> Floats:
@@ -55,6 +50,7 @@ class _Equations(NamedTuple):
     means: Floats  # of the units, then of y
 
     def output(self, weights: Floats) -> Floats:
+        """Return the last layer with these weights, and the best bias for them."""
         return np.append(weights, self.means[-1] - self.means[:-1] @ weights)[:, None]
 
 
@@ -66,7 +62,7 @@ def _normal_equations(layers: Layers, data: Data) -> _Equations:
         gram += A.T @ A
     means = gram[-1, :-1] / gram[-1, -1]
     gram = gram[:-1, :-1] - np.outer(gram[-1, :-1], means)
-    return _Equations(gram[:-1, :-1], gram[-1, :-1], gram[-1, -1], means)
+    return _Equations(gram=gram[:-1, :-1], cross=gram[-1, :-1], square=gram[-1, -1], means=means)
 
 
 def with_ridge_output(layers: Layers, data: Data) -> Layers:
@@ -74,12 +70,14 @@ def with_ridge_output(layers: Layers, data: Data) -> Layers:
 
     Degrees of freedom count 1.4 times, which guards against that criterion's rare wild fits.
     """
-    gram, cross, square, _ = equations = _normal_equations(layers, data)
-    spectrum, basis = np.linalg.eigh(gram)
-    spectrum, cross, n = np.maximum(spectrum, 0), cross @ basis, len(data)
-    shrink = 1 / (spectrum + max(spectrum[-1], 1e-6) * np.logspace(1, -14, 61)[:, None])
-    spare = n - 1.4 * (1 + shrink @ spectrum)
-    residual = square - (shrink * (2 - spectrum * shrink)) @ cross**2
+    equations = _normal_equations(layers, data)
+    spectrum, basis = np.linalg.eigh(equations.gram)
+    spectrum = np.maximum(spectrum, 0)
+    cross = equations.cross @ basis
+    penalties = max(spectrum[-1], 1e-6) * np.logspace(1, -14, 61)
+    shrink = 1 / (spectrum + penalties[:, None])
+    spare = len(data) - 1.4 * (1 + shrink @ spectrum)  # residual degrees of freedom
+    residual = equations.square - (shrink * (2 - spectrum * shrink)) @ cross**2
     best = np.argmin(np.where(spare > 0.1, np.abs(residual) / np.maximum(spare, 0.1) ** 2, np.inf))
     weights = basis @ (cross * shrink[best])
     return [*layers[:-1], equations.output(weights)]
@@ -87,7 +85,8 @@ def with_ridge_output(layers: Layers, data: Data) -> Layers:
 
 def with_least_squares_output(layers: Layers, data: Data) -> Layers:
     """Replace the last layer by one with all but the least possible training loss."""
-    gram, cross, _, means = equations = _normal_equations(layers, data)
+    equations = _normal_equations(layers, data)
+    gram, cross, _, means = equations
     gram.flat[:: len(gram) + 1] += 1e-12 * (np.trace(gram) + len(data) * means @ means) + 1e-12
     weights = np.asarray(np.linalg.solve(gram, cross), float)
     return [*layers[:-1], equations.output(weights)]
@@ -103,5 +102,6 @@ def pruned(layers: Layers) -> Layers:
         outgoing[constant] = 0
     for k in reversed(range(len(layers) - 1)):
         used = layers[k + 1][:-1].any(axis=1)
-        layers[k], layers[k + 1] = layers[k][:, used], layers[k + 1][np.append(used, True)]
+        layers[k] = layers[k][:, used]
+        layers[k + 1] = layers[k + 1][np.append(used, True)]
     return layers

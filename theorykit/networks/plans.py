@@ -15,8 +15,10 @@ from theorykit.networks.data import Data
 from theorykit.networks.layers import Layers, features, forward, gradients, with_ridge_output
 from theorykit.networks.trainer import Trainer, cosine
 
+DENSE_WIDTHS = (48, 32, 32)
 MAX_AUTOMATIC_WIDTH = 2048
 _FEW_ROWS = 2000
+_BATCH = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,8 @@ class Plan:
     directions
         Columns that the first layer's units face in turn; with ``mix``, random combinations of
         them.
+    l1, epochs, learning_rate, batch_size
+        As for `SparseReLU`.
     dense
         Whether first-layer weights that start at zero may leave it.
     link
@@ -44,7 +48,7 @@ class Plan:
     l1: float
     epochs: int
     learning_rate: float
-    batch_size: int = 64
+    batch_size: int = _BATCH
     mix: bool = False
     dense: bool = False
     link: int = 0
@@ -62,8 +66,8 @@ class Plan:
         for _ in range(2 if self.link else 1):
             if self.link:  # a second round respreads the link's kinks over the improved index
                 layers = _with_link(layers[:2], self.link, data, rng)
-            start, trainer = layers, self.trainer(layers)
-            layers = trainer.run(data, batch, schedule, int(rng.integers(2**62)))
+            start = layers
+            layers = self.trainer(start).run(data, batch, schedule, seed=int(rng.integers(2**62)))
         if data.contrasts:  # they hardly see the level, which must not drift into the clipping
             layers[-1][-1] += np.mean(data.y - forward(layers, data.X))
         before, after = (np.concatenate([a.ravel() for a in net[:-1]]) for net in (start, layers))
@@ -71,23 +75,25 @@ class Plan:
 
     def trainer(self, layers: Layers) -> Trainer:
         """Set Adam up at these layers."""
-        weights = [np.arange(len(layer))[:, None] < len(layer) - 1 for layer in layers]
+        is_weight = [np.arange(len(layer))[:, None] < len(layer) - 1 for layer in layers]
         rates: list[float | Floats] = [self.learning_rate] * len(layers)
         if len(self.hidden) > 1:
             rates[0] = 0.3 * self.learning_rate  # a slow first layer keeps its kinks in the data
         if not self.dense:
-            rates[0] = rates[0] * ((layers[0] != 0) | ~weights[0])
-        return Trainer(layers, rates, [self.l1 * mask for mask in weights])
+            rates[0] = np.where((layers[0] == 0) & is_weight[0], 0.0, rates[0])
+        return Trainer(layers, rates, l1=[np.where(mask, self.l1, 0.0) for mask in is_weight])
 
 
 def _initial(
     X: Floats, hidden: tuple[int, ...], directions: Floats, rng: np.random.Generator
 ) -> Layers:
     """Spread the first layer's kinks over the data's quantiles, and pass the others through it."""
-    width, count = hidden[0], directions.shape[1]
+    width = hidden[0]
+    count = directions.shape[1]
     directions = directions / np.linalg.norm(directions, axis=0)
     sample = X[rng.permutation(len(X))[: max(2**18 // count, 256)]]
-    projections, facing = np.sort(directions.T @ sample.T), np.arange(width) % count
+    projections = np.sort(directions.T @ sample.T)
+    facing = np.arange(width) % count
     level = (np.arange(width) + rng.random(width)) / width
     rank = level * (len(sample) - 1)
     below, above = (projections[facing, side(rank).astype(int)] for side in (np.floor, np.ceil))
@@ -114,46 +120,70 @@ def _with_link(inner: Layers, width: int, data: Data, rng: np.random.Generator) 
     return [*inner, *outer]
 
 
-def _epochs(n: int, usual: int, least_steps: int) -> int:
-    return max(usual, math.ceil(least_steps / math.ceil(n / 64)))
+def _epochs(n: int, *, usual: int, least_steps: int) -> int:
+    return max(usual, math.ceil(least_steps / math.ceil(n / _BATCH)))
 
 
-def dense_plan(n: int, dim: int, hidden: tuple[int, ...] = (48, 32, 32)) -> Plan:
+def dense_plan(n: int, dim: int, hidden: tuple[int, ...]) -> Plan:
     """Return a fully connected network."""
     if len(hidden) == 1:
-        return replace(_shallow("dense", n, 1, np.eye(dim), mix=dim > 1), hidden=hidden, dense=True)
-    return Plan("dense", hidden, np.eye(dim), 0.03 / math.sqrt(n), _epochs(n, 128, 2000), 0.01,
-                mix=dim > hidden[0], dense=True)  # fmt: skip
+        shallow = _shallow("dense", n, np.eye(dim), breadth=1, mix=dim > 1)
+        return replace(shallow, hidden=hidden, dense=True)
+    return Plan(
+        name="dense",
+        hidden=hidden,
+        directions=np.eye(dim),
+        l1=0.03 / math.sqrt(n),
+        epochs=_epochs(n, usual=128, least_steps=2000),
+        learning_rate=0.01,
+        mix=dim > hidden[0],
+        dense=True,
+    )
 
 
-def _width(n: int, factor: float) -> int:
-    return min(16 * math.ceil(factor * math.sqrt(n) / 16), MAX_AUTOMATIC_WIDTH)
+def _width(n: int, breadth: float) -> int:
+    """Return about breadth·√n units."""
+    return min(16 * math.ceil(breadth * math.sqrt(n) / 16), MAX_AUTOMATIC_WIDTH)
 
 
-def _shallow(name: str, n: int, factor: float, directions: Floats, mix: bool = False) -> Plan:
-    hidden, l1 = (_width(n, factor),), 1e-3 / math.sqrt(n)
-    return Plan(name, hidden, directions, l1, _epochs(n, 32, 1000), 1e-3, mix=mix)
+def _shallow(name: str, n: int, directions: Floats, *, breadth: float, mix: bool = False) -> Plan:
+    return Plan(
+        name=name,
+        hidden=(_width(n, breadth),),
+        directions=directions,
+        l1=1e-3 / math.sqrt(n),
+        epochs=_epochs(n, usual=32, least_steps=1000),
+        learning_rate=1e-3,
+        mix=mix,
+    )
 
 
 def shallow_plans(n: int, pilot: Layers, X: Floats) -> list[Plan]:
     """Return wide networks of one hidden layer, facing the ways in which the pilot varies."""
-    G, axes = gradients(pilot, X), np.eye(X.shape[1])
+    G = gradients(pilot, X)
+    axes = np.eye(X.shape[1])
     power = (G**2).mean(axis=0) + 1e-12
-    ranked, relevant = np.argsort(-power), power >= 0.005 * power.max()
-    plans = [_shallow("additive", n, 3 * math.sqrt(relevant.sum()), axes[:, relevant])]
+    relevant = power >= 0.005 * power.max()
+    plans = [_shallow("additive", n, axes[:, relevant], breadth=3 * math.sqrt(relevant.sum()))]
     if len(axes) == 1:
         return [replace(plans[0], name="shallow")]
-    strengths, bases = np.linalg.svd(G, full_matrices=False)[1:]
-    (count, gap), rank = _widest_gap(power[ranked]), _widest_gap(strengths**2 + 1e-12)[0]
+
+    ranked = np.argsort(-power)
+    count, gap = _widest_gap(power[ranked])
+    blurred = gap < 8  # no few axes stand clear of the rest
     counts = {count}
-    if gap < 8 and n < _FEW_ROWS:  # a pilot on few rows ranks the axes, but blurs where they end
+    if blurred and n < _FEW_ROWS:  # a pilot on few rows ranks the axes, but blurs where they end
         counts.update(k for k in (2, 3) if k < relevant.sum())
     for k in sorted(counts - {1}):
-        plans.append(_shallow("subset", n, 8, axes[:, ranked[:k]], mix=True))
-    if gap < 8:
-        plans.append(_shallow("shallow", n, 8, axes[:, relevant], mix=True))
-    if gap < 8 or rank < count:
-        plans.append(_shallow("projection", n, 3 if rank == 1 else 8, bases[:rank].T, mix=rank > 1))
+        plans.append(_shallow("subset", n, axes[:, ranked[:k]], breadth=8, mix=True))
+    if blurred:
+        plans.append(_shallow("shallow", n, axes[:, relevant], breadth=8, mix=True))
+
+    _, strengths, bases = np.linalg.svd(G, full_matrices=False)
+    rank, _ = _widest_gap(strengths**2 + 1e-12)
+    if blurred or rank < count:
+        breadth = 3 if rank == 1 else 8
+        plans.append(_shallow("projection", n, bases[:rank].T, breadth=breadth, mix=rank > 1))
     return plans
 
 
@@ -165,4 +195,4 @@ def _widest_gap(values: Floats) -> tuple[int, float]:
 
 def linked(plan: Plan, n: int) -> Plan:
     """Put a link function on top of a shallow plan."""
-    return replace(plan, name=f"{plan.name}+link", link=_width(n, 2))
+    return replace(plan, name=f"{plan.name}+link", link=_width(n, breadth=2))

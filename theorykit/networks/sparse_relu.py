@@ -1,8 +1,7 @@
 """The sparse ReLU estimator of Li et al. (2023, Section 3.1)."""
 
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,9 +15,11 @@ from theorykit.core.errors import InputError
 from theorykit.core.estimator import Estimator
 from theorykit.core.threads import serial_blas, thread_map
 from theorykit.fields.sites import bounding_box
+from theorykit.fields.spectrum import Spectrum
 from theorykit.networks import choice
-from theorykit.networks.data import Contrasts, Data, Units
-from theorykit.networks.layers import Layers, forward, pruned, with_least_squares_output
+from theorykit.networks.data import Contrasts, Units
+from theorykit.networks.fitted import Published, Training
+from theorykit.networks.layers import forward
 from theorykit.networks.plans import Plan
 from theorykit.networks.stream import Stream
 
@@ -64,6 +65,13 @@ class SparseReLU(Estimator):
         the training loss that a least-squares last layer would save. The gap itself is unknown.
     F_
         The bound on the output.
+    diagnostics_
+        A dict of the ``model`` chosen, its ``depth``, ``width``, ``nonzeros``, ``l1`` and
+        ``gap_lower_bound``; ``hidden_change``, the relative change that Adam made to the hidden
+        weights; and a ``note`` if the fit is a constant. For a 2-D y this and the attributes above
+        are lists, with one entry a column.
+    n_features_in_, feature_names_in_
+        The number of columns of X, and their names if they had any.
 
     Examples
     --------
@@ -138,72 +146,80 @@ class SparseReLU(Estimator):
 
     def check_parameters(self) -> None:
         """Raise if a parameter is invalid."""
-        if self.hidden is not None:
-            widths = arguments.listed("hidden", self.hidden)
-            arguments.whole("the number of layers in hidden", len(widths), most=MAX_DEPTH)
-            for width in widths:
-                arguments.whole("each width in hidden", width, most=MAX_WIDTH)
-        if self.cv is not None and not (
-            hasattr(self.cv, "get_n_splits") or isinstance(self.cv, list)
-        ):
+        self._given()
+        splits = hasattr(self.cv, "get_n_splits") or isinstance(self.cv, list)
+        if self.cv is not None and not splits:
             arguments.whole("cv", self.cv, least=2, most=100)
         if self.F is not None:
             arguments.positive("F", self.F)
-        self._given()
 
-    def _given(self) -> dict[str, Any]:
-        checks: dict[str, Callable[[str, Any], float]] = {
-            "l1": lambda name, value: arguments.positive(name, value, or_zero=True, most=1e6),
-            "epochs": lambda name, value: arguments.whole(name, value, most=10**6),
-            "batch_size": arguments.whole,
-            "learning_rate": arguments.positive,
-        }
-        values = {name: getattr(self, name) for name in checks}
-        return {name: checks[name](name, v) for name, v in values.items() if v is not None}
+    def _given(self) -> choice.Given:
+        """Check and return the parameters that fix part of the plan."""
+
+        def checked(name: str, check: Callable[..., Any], **limits: Any) -> Any:
+            value = getattr(self, name)
+            return None if value is None else check(name, value, **limits)
+
+        return choice.Given(
+            hidden=checked("hidden", _widths),
+            l1=checked("l1", arguments.positive, or_zero=True, most=1e6),
+            epochs=checked("epochs", arguments.whole, most=10**6),
+            batch_size=checked("batch_size", arguments.whole),
+            learning_rate=checked("learning_rate", arguments.positive),
+        )
 
     def fit(self, X: ArrayLike, y: ArrayLike, contrasts: Contrasts | None = None) -> Self:
         """Choose and train a network for ``y``, or for each column of ``y`` separately.
 
         With ``contrasts``, which decorrelate the rows, the loss is generalised least squares.
         """
-        self._buffer: tuple[Floats, Floats] | None = None
-        return self._train(*self._training_data(X, y), contrasts)
+        self._buffer: tuple[Floats, Floats] | None = None  # the first rows of a stream
+        X, Y = self._training_data(X, y)
+        return self._train(X, Y, contrasts=contrasts)
 
     def refit(self, X: ArrayLike, y: ArrayLike, contrasts: Contrasts | None = None) -> Self:
         """Train the architecture and penalty that `fit` chose, afresh on other data."""
         check_is_fitted(self, "diagnostics_")
-        chosen = [fit.plan for fit in self._fits]
-        return self._train(*self._training_data(X, y, reset=False), contrasts, chosen)
+        X, Y = self._training_data(X, y, reset=False)
+        return self._train(X, Y, contrasts=contrasts, plans=[fit.plan for fit in self._fits])
 
     def _train(
-        self, X: Floats, Y: Floats, contrasts: Contrasts | None, chosen: list[Plan] | None = None
+        self,
+        X: Floats,
+        Y: Floats,
+        *,
+        contrasts: Contrasts | None = None,
+        plans: list[Plan] | None = None,
     ) -> Self:
-        self._seed = seed = int(check_random_state(self.random_state).randint(2**31))
-        self._n, self._box = len(X), bounding_box(X)
-        folds = [] if chosen else choice.folds(self.cv, X, self._names, seed)
+        """Train a network for each row of Y, choosing its plan unless ``plans`` has it."""
+        self._seed = int(check_random_state(self.random_state).randint(2**31))
+        self._n = len(X)
+        self._box = bounding_box(X)
+        folds = [] if plans else choice.folds(self.cv, X, self._names, self._seed)
 
-        def train(j: int) -> tuple[_Fit, tuple[Layers, dict[str, Any]]]:
-            data = (units := Units.of(X, Y[j])).apply(X, Y[j], contrasts)
-            plan = (
-                chosen[j]
-                if chosen
-                else choice.choose(data, self.hidden, self._given(), folds, seed)
-            )
-            fit = _Fit(units, plan, *plan.fit(data, seed), float(self.F or np.abs(Y[j]).max()))
-            return fit, self._report(fit, data)
+        def train(j: int) -> tuple[Training, Published]:
+            units = Units.of(X, Y[j])
+            data = units.apply(X, Y[j], contrasts)
+            plan = plans[j] if plans else choice.choose(data, self._given(), folds, self._seed)
+            layers, hidden_change = plan.fit(data, self._seed)
+            F = float(self.F or np.abs(Y[j]).max())
+            fit = Training(units, plan, layers, hidden_change=hidden_change, F=F)
+            return fit, fit.published(data)
 
         with serial_blas():
-            self._fits, reports = zip(*thread_map(train, range(len(Y))), strict=True)
-        return self._publish(reports)
+            self._fits, networks = zip(*thread_map(train, range(len(Y))), strict=True)
+        return self._publish(networks)
 
-    def _publish(self, reports: Sequence[tuple[Layers, dict[str, Any]]]) -> Self:
-        self._networks, self._bounds = [net for net, _ in reports], [fit.F for fit in self._fits]
-        self.layers_, self.F_ = self._by_column(self._networks), self._by_column(self._bounds)
-        self.diagnostics_ = self._by_column([facts for _, facts in reports])
-        self.depth_, self.width_, self.nonzeros_, self.gap_lower_bound_ = (
-            self._by_column([facts[name] for _, facts in reports])
-            for name in ("depth", "width", "nonzeros", "gap_lower_bound")
-        )
+    def _publish(self, networks: Sequence[Published]) -> Self:
+        """Set the fitted attributes."""
+        self._networks = networks
+        self.layers_ = self._by_column([net.layers for net in networks])
+        self.F_ = self._by_column([net.F for net in networks])
+        self.depth_ = self._by_column([net.depth for net in networks])
+        self.width_ = self._by_column([net.width for net in networks])
+        self.nonzeros_ = self._by_column([net.nonzeros for net in networks])
+        self.gap_lower_bound_ = self._by_column([net.gap_lower_bound for net in networks])
+        self.diagnostics_ = self._by_column([net.diagnostics() for net in networks])
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -214,37 +230,51 @@ class SparseReLU(Estimator):
         """
         first = not hasattr(self, "diagnostics_")
         X, Y = self._training_data(X, y, reset=first)
-        if not first and len(Y) != len(self._fits):
+        if first:
+            return self._start_stream(X, Y)
+        if len(Y) != len(self._fits):
             raise InputError(f"y had {len(self._fits)} columns before, and now {len(Y)}")
-        if first or self._buffer:
-            if not first and self._buffer:
-                X, Y = np.vstack([self._buffer[0], X]), np.hstack([self._buffer[1], Y])
-            self._buffer = (X.copy(), Y) if len(X) < _KEPT else None
-            if not first and self._buffer and len(X) < 1.25 * self._n:
-                return self
-            head = np.zeros(len(X), bool)
-            head[np.linspace(0, len(X) - 1, min(len(X), 4 * _KEPT)).astype(int)] = True
-            given = {k: v for k, v in self._given().items() if k != "epochs"}
-            plan = choice.first_plan(int(head.sum()), X.shape[1], self.hidden, given)
-            self._train(X[head], Y[:, head], None, [plan] * len(Y))
-            if not len(X := X[~head]):
-                return self
-            Y = Y[:, ~head]
+        if self._buffer is None:
+            return self._feed(X, Y)
+        kept_X, kept_Y = self._buffer
+        X = np.vstack([kept_X, X])
+        Y = np.hstack([kept_Y, Y])
+        if len(X) < min(_KEPT, 1.25 * self._n):  # too few new rows to be worth a fresh start
+            self._buffer = X, Y
+            return self
+        return self._start_stream(X, Y)
+
+    def _start_stream(self, X: Floats, Y: Floats) -> Self:
+        """Train a dense network afresh, on a spread of the rows, and feed it any others."""
+        self._buffer = (X.copy(), Y) if len(X) < _KEPT else None
+        head = np.zeros(len(X), bool)
+        head[np.linspace(0, len(X) - 1, min(len(X), 4 * _KEPT)).astype(int)] = True
+        given = replace(self._given(), epochs=None)  # those are for the later rows
+        plan = given.dense_plan(int(head.sum()), X.shape[1])
+        self._train(X[head], Y[:, head], plans=[plan] * len(Y))
+        if head.all():
+            return self
+        return self._feed(X[~head], Y[:, ~head])
+
+    def _feed(self, X: Floats, Y: Floats) -> Self:
+        """Go on training, on rows that are then forgotten."""
         for fit, y in zip(self._fits, Y, strict=True):
-            fit.stream = fit.stream or Stream(fit.plan, fit.layers, self._n, self.l1 is None)
-            fit.layers = fit.stream.feed(fit.units.apply(X, y), self.epochs or 1, self._seed)
-            fit.F, fit.plan = float(self.F or max(fit.F, np.abs(y).max())), fit.stream.plan
-        self._n, self._box = self._n + len(X), bounding_box(np.vstack([self._box.T, X]))
-        return self._publish([self._report(fit) for fit in self._fits])
+            if fit.stream is None:
+                fit.stream = Stream(fit.plan, fit.layers, seen=self._n, relax=self.l1 is None)
+            data = fit.units.apply(X, y)
+            fit.layers = fit.stream.feed(data, epochs=self.epochs or 1, seed=self._seed)
+            fit.plan = fit.stream.plan
+            fit.F = float(self.F or max(fit.F, np.abs(y).max()))
+        self._n += len(X)
+        self._box = bounding_box(np.vstack([self._box.T, X]))
+        return self._publish([fit.published() for fit in self._fits])
 
     def predict(self, X: ArrayLike) -> Floats:
         """Evaluate the network, clipped to [−F, F]."""
         X = self._new_points(X)
         with serial_blas():
-            fits = zip(self._networks, self._bounds, strict=True)
-            return np.transpose(
-                self._by_column([np.clip(forward(net, X), -F, F) for net, F in fits])
-            )
+            columns = [np.clip(forward(net.layers, X), -net.F, net.F) for net in self._networks]
+        return np.transpose(self._by_column(columns))
 
     def to_network(self) -> Any:
         """Return the same function as a `Network` of Li's class, whose parameters lie in [−1, 1].
@@ -255,22 +285,37 @@ class SparseReLU(Estimator):
         from theorykit.networks.conversion import in_li_class
 
         check_is_fitted(self, "diagnostics_")
-        fits = zip(self._networks, self._bounds, strict=True)
-        return self._by_column([in_li_class(layers, F, self._box) for layers, F in fits])
+        return self._by_column(
+            [in_li_class(net.layers, net.F, self._box) for net in self._networks]
+        )
 
     def risk_bound(
-        self, sigma: float, spectrum: Any = None, *, approx: float = 0, gap: float | None = None,
+        self,
+        sigma: float,
+        spectrum: Spectrum | None = None,
+        *,
+        approx: float = 0,
+        gap: float | None = None,
         form: str = "best",
-    ) -> Any:  # fmt: skip
+    ) -> Any:
         """Evaluate Theorem 1 for the class that `to_network` lies in, at δ = 1/n.
 
-        ``sigma`` is the white noise's sd, and ``spectrum`` the field's, if there is one. The
-        class's approximation error ``approx`` and the optimisation ``gap`` Δₙ are unknown, so they
-        are assumptions, listed among the hypotheses. ``gap`` defaults to ``gap_lower_bound_``.
+        Parameters
+        ----------
+        sigma
+            The sd of the white noise.
+        spectrum
+            That of the field, if there is one.
+        approx, gap
+            The class's approximation error, and the optimisation gap Δₙ. Both are unknown, so they
+            are assumptions, listed among the hypotheses. ``gap`` defaults to ``gap_lower_bound_``.
+        form
+            As for `theorykit.bounds.theorem1`.
         """
         from theorykit.bounds import theorem1  # SymPy is slow to import
 
-        network, n = self.to_network(), self._n
+        network = self.to_network()
+        n = self._n
         if not self._single:
             raise InputError("risk_bound needs a network fitted to a 1-D y")
         if spectrum is not None and getattr(spectrum, "n", n) != n:
@@ -278,11 +323,20 @@ class SparseReLU(Estimator):
                 f"spectrum is for {spectrum.n} sites, but the network was fitted to {n}"
             )
         gap = self.gap_lower_bound_ if gap is None else gap
-        white = {"n": n, "trace": 0, "trace_sq": 0, "lambda_max": 0} if spectrum is None else {}
+        if spectrum is None:
+            spectrum = Spectrum(n, trace=0, trace_sq=0, eigenvalues=np.zeros(1))
         bound = theorem1(
-            spectrum, **white, sigma=sigma, depth=network.depth, sparsity=network.nonzeros,
-            dim=network.dim, delta=1 / n, F=self.F_, approx=approx, gap=gap, form=form,
-        )  # fmt: skip
+            spectrum,
+            sigma=sigma,
+            depth=network.depth,
+            sparsity=network.nonzeros,
+            dim=network.dim,
+            delta=1 / n,
+            F=self.F_,
+            approx=approx,
+            gap=gap,
+            form=form,
+        )
         assumed = [
             f"Δₙ ≤ {gap:.3g} (training shows only that it is at least {self.gap_lower_bound_:.3g})",
             f"the class holds a function within {approx**0.5:.3g} of the truth",
@@ -290,35 +344,9 @@ class SparseReLU(Estimator):
         ]
         return replace(bound, hypotheses={**bound.hypotheses, **dict.fromkeys(assumed)})
 
-    def _report(self, fit: "_Fit", data: Data | None = None) -> tuple[Layers, dict[str, Any]]:
-        layers = pruned(fit.layers)
-        width, gap = max(layer.shape[1] for layer in layers[:-1]), math.nan
-        if data is not None:
-            loss, least = (
-                data.loss(np.clip(forward(net, data.X), *fit.units.limits(fit.F))) / len(data)
-                for net in (layers, with_least_squares_output(layers, data))
-            )
-            gap = max(loss - least, 0.0) * fit.units.spread**2
-        layers = fit.units.absorbed(layers)
-        return layers, {
-            "model": fit.plan.name,
-            "depth": len(layers) - 1,
-            "width": width,
-            "nonzeros": sum(int(np.count_nonzero(layer)) for layer in layers),
-            "l1": fit.plan.l1,
-            "hidden_change": fit.moved,
-            "gap_lower_bound": gap,
-            "note": None if width else "no hidden unit survived, so the fit is a constant",
-        }
 
-
-@dataclass
-class _Fit:
-    """One response's network, in standard units."""
-
-    units: Units
-    plan: Plan
-    layers: Layers
-    moved: float
-    F: float
-    stream: Stream | None = None
+def _widths(name: str, hidden: Any) -> tuple[int, ...]:
+    """Check the widths of the hidden layers."""
+    widths = arguments.listed(name, hidden)
+    arguments.whole(f"the number of layers in {name}", len(widths), most=MAX_DEPTH)
+    return tuple(arguments.whole(f"each width in {name}", k, most=MAX_WIDTH) for k in widths)

@@ -14,11 +14,14 @@ class Stream:
     """Adam's state, and an average of its recent weights.
 
     The end of a stream is not known, so no schedule can wind down to it. Instead the learning rate
-    falls like n^(−1/2), as does an automatic penalty, and the average cancels the noise left.
+    falls like n^(−1/2), and the average cancels the noise left. With ``relax`` the penalty falls
+    likewise. ``seen`` counts the rows that have been trained on.
     """
 
-    def __init__(self, plan: Plan, layers: Layers, seen: int, relax: bool) -> None:
-        self.plan, self.trainer, self.average = plan, plan.trainer(layers), layers
+    def __init__(self, plan: Plan, layers: Layers, *, seen: int, relax: bool) -> None:
+        self.plan = plan
+        self.trainer = plan.trainer(layers)
+        self.average = layers
         self.seen = seen
         self.relax = relax
 
@@ -26,7 +29,8 @@ class Stream:
         """Train on more rows, and return the averaged layers."""
         order = np.random.default_rng([seed, self.seen]).permutation(len(data))
         for rows in np.array_split(order, math.ceil(len(order) / 1024)):
-            before, self.seen = self.seen, self.seen + len(rows)
+            before = self.seen
+            self.seen += len(rows)
             batch = min(self.plan.batch_size, len(rows))
             steps = self.trainer.taken + 1 + np.arange(epochs * math.ceil(len(rows) / batch))
             rate = min(1, math.sqrt(8192 / self.seen)) * batch / self.plan.batch_size / 2
@@ -38,6 +42,7 @@ class Stream:
                 for old, new in zip(self.average, layers, strict=True)
             ]
             if self.relax:
-                self.trainer.l1 *= (factor := math.sqrt(before / self.seen))
+                factor = math.sqrt(before / self.seen)
+                self.trainer.l1 *= factor
                 self.plan = replace(self.plan, l1=self.plan.l1 * factor)
         return self.average

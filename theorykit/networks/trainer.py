@@ -23,16 +23,21 @@ def cosine(steps: int) -> Floats:
 class Trainer:
     """Minimises ½·mean squared contrast + Σ l1·|θ| from ``layers``, in single precision.
 
-    ``rates`` (peak learning rates) and ``l1`` hold one number or array for each layer.
+    ``rates`` (peak learning rates) and ``l1`` hold one number or array for each layer. All three
+    are packed into flat arrays, in the layout that `theorykit.networks._adam` describes.
     """
 
     def __init__(self, layers: Layers, rates: Sequence[ArrayLike], l1: Sequence[ArrayLike]) -> None:
-        self.widths = widths = np.array([len(layers[0]) - 1, *(a.shape[1] for a in layers)])
-        self.padded = padded = -(-widths // 16) * 16
-        padded[[0, -1]] = -(-widths[0] // 8) * 8, 1
-        self._ends = np.cumsum((padded[:-1] + 1) * padded[1:])
-        self.theta, self.rates, self.l1 = map(self._pack, (layers, rates, l1))
-        self.moments, self.taken = aligned_zeros(2 * len(self.theta), np.float32), 0
+        self.widths = np.array([len(layers[0]) - 1, *(layer.shape[1] for layer in layers)])
+        self.padded = -(-self.widths // 16) * 16
+        self.padded[0] = -(-self.widths[0] // 8) * 8
+        self.padded[-1] = 1
+        self._ends = np.cumsum((self.padded[:-1] + 1) * self.padded[1:])
+        self.theta = self._pack(layers)
+        self.rates = self._pack(rates)
+        self.l1 = self._pack(l1)
+        self.moments = aligned_zeros(2 * len(self.theta), np.float32)
+        self.taken = 0  # steps
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Own the arrays that training writes to: joblib loads them as read-only memory maps."""
@@ -43,6 +48,7 @@ class Trainer:
             setattr(self, name, own)
 
     def _slots(self, flat: Singles) -> list[tuple[Singles, tuple[list[int], slice]]]:
+        """Return each layer's padded block of ``flat``, and the index of the layer within it."""
         w = self.widths
         return [
             (block.reshape(-1, self.padded[k + 1]), ([*range(w[k]), -1], slice(w[k + 1])))
@@ -57,13 +63,27 @@ class Trainer:
 
     def run(self, data: Data, batch_size: int, schedule: Floats, seed: int) -> Layers:
         """Take a step for each multiplier of the rates in ``schedule``, and return the layers."""
-        n, batch = len(data), min(batch_size, len(data))
+        n = len(data)
+        batch = min(batch_size, n)
         members, coefficients = data.contrasts or (np.arange(n)[:, None].copy(), np.ones((n, 1)))
         room = (2 * batch * data.family + 16) * (self.padded.sum() + 16)
-        work = aligned_zeros(2 * len(self.theta) + room, np.float32)
-        X, y, c = (np.ascontiguousarray(a, np.float32) for a in (data.X, data.y, coefficients))
-        descend(self.theta, self.rates, self.l1, self.widths, self.padded, X, y, members, c, batch,
-                schedule, self.taken, seed, self.moments, work)  # fmt: skip
+        descend(
+            theta=self.theta,
+            rates=self.rates,
+            l1=self.l1,
+            widths=self.widths,
+            padded=self.padded,
+            X=np.ascontiguousarray(data.X, np.float32),
+            y=np.ascontiguousarray(data.y, np.float32),
+            members=members,
+            coefficients=np.ascontiguousarray(coefficients, np.float32),
+            batch=batch,
+            schedule=schedule,
+            taken=self.taken,
+            seed=seed,
+            moments=self.moments,
+            work=aligned_zeros(2 * len(self.theta) + room, np.float32),
+        )
         self.taken += len(schedule)
         if not np.isfinite(self.theta).all():
             raise InputError(f"training diverged; lower learning_rate from {self.rates.max():g}")
