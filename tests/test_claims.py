@@ -4,8 +4,11 @@ from scipy.linalg import block_diag
 from scipy.stats import linregress
 
 import theorykit as tk
-from theorykit.claims import deep
-from theorykit.studies.smoother import best_piecewise_linear, piecewise_linear_risk
+from theorykit.claims.annotation import annotated
+from theorykit.claims.catalogue import CATALOGUE
+from theorykit.claims.li.smoother import best_piecewise_linear, piecewise_linear_risk
+from theorykit.claims.options import Options
+from theorykit.claims.szabo import conjecture
 
 
 def close(value):
@@ -15,16 +18,45 @@ def close(value):
 @pytest.mark.parametrize(
     ("name", "verdicts"),
     [
-        ("lemma1", "ccc"), ("corrected-lemma", "sss"), ("theorem1", "cs"), ("theorem2", "csc"),
-        ("proof-steps", "cscscs"), ("condition", "cscss"), ("concentration", "sscs"),
+        ("lemma1", "ccc"),
+        ("corrected-lemma", "sss"),
+        ("theorem1", "cs"),
+        ("theorem2", "csc"),
+        ("proof-steps", "cscscs"),
+        ("condition", "cscss"),
+        ("concentration", "sscs"),
     ],
-)  # fmt: skip
+)
 def test_the_catalogue(name, verdicts):
     checks = tk.verify(name)
     assert "".join(check.verdict[0] for check in checks) == verdicts
     assert all(tk.Check.from_json(check.to_json()) == check for check in checks)
     if name == "lemma1":
         assert "0.0537 against a bound of 0.0447" in checks[0].reason
+
+
+def test_every_entry_names_a_function():
+    assert all(callable(entry.load()) for entry in CATALOGUE.values())
+
+
+def test_annotating_changes_only_words():
+    check = tk.check_slope([1, 2, 4, 8], [8, 4, 2, 1], predicted=-1)
+    assert annotated(check) == check
+    other = annotated(
+        check,
+        title="Mine",
+        claim="It falls.",
+        source="So I say.",
+        setup={"Made in": "a test"},
+        notes=["A note."],
+        reproduce="",
+        reword=str.upper,
+    )
+    changed = {
+        name for name, value in vars(other).items() if repr(value) != repr(vars(check)[name])
+    }
+    assert changed == {"title", "claim", "setup", "notes", "reproduce", "reason"}
+    assert other.claim == "It falls. So I say."
 
 
 def test_the_printed_holder_constant_is_judged_by_the_papers_own_definition():
@@ -56,14 +88,14 @@ def test_the_smoother_attains_the_rate_on_a_truth_that_is_not_periodic(n):
 @pytest.mark.slow
 def test_the_full_conjecture_runs_every_truth_that_was_tried(monkeypatch):
     """At full size but for the sizes, the dimension and the length of the chains."""
-    on_each_truth = deep.on_each_truth
+    on_each_truth = conjecture.on_each_truth
 
     def reduced(cls, gp, sizes, **options):
         short = tk.DeepVecchiaGP("g(x1)", n_sweeps=20, n_chains=2)
         return on_each_truth(tk.Holder(1), short, sizes=[33, 65, 129, 257], **options)
 
-    monkeypatch.setattr(deep, "on_each_truth", reduced)
-    check = next(deep.conjecture(0, full=True))
+    monkeypatch.setattr(conjecture, "on_each_truth", reduced)
+    check = next(conjecture.deep_gp(Options(full=True)))
     assert check.table["truth"].tolist() == [*range(1001, 1009), *range(1012, 1016)]
     for row in check.table.to_dict("records"):
         own = check.samples[check.samples["truth"] == row["truth"]]

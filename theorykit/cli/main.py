@@ -67,11 +67,11 @@ def verify(
     json: Json = False,
 ) -> None:
     """Check the papers' claims. A contradiction is a finding, so this exits 0."""
-    from theorykit.claims.catalogue import CATALOGUE, each_check
+    from theorykit.claims.catalogue import CATALOGUE, When, each_check
 
     if list_:
         for name, entry in CATALOGUE.items():
-            mark = " (long)" if entry.when == "full" else ""
+            mark = " (long)" if entry.when is When.FULL else ""
             print(f"{name:<17}{entry.summary}{mark}")
         return
     title = "The claims of Li et al. (2023) and Szabó (2025)"

@@ -5,7 +5,7 @@ RANGES = (0.1, 0.5, 1.0)
 REPLICATES = 100
 ROUNDING = 0.005  # the tables have two decimals
 
-#: A line for each n and then ρ. For each method: MSEE, its sd, MSPE, its sd.
+#: By design and domain. A line for each n and then ρ. For each method: MSEE, its sd, MSPE, its sd.
 TABLES = {
     (1, "fixed"): """
         0.92 0.58 1.40 0.69   0.87 0.49 1.37 0.67   0.89 0.52 1.38 0.67   0.78 0.41 1.32 0.64
@@ -54,4 +54,4 @@ TABLES = {
 }
 
 #: MSPE on the housing data, in units of 10⁴ of something that the paper does not state.
-HOUSING = (4.74, 4.23, 4.05, 3.41)
+HOUSING = {"GAM": 4.74, "GP-SVC": 4.23, "N-W": 4.05, "DNN": 3.41}

@@ -1,8 +1,7 @@
-"""Li's California housing example: Figures 2 to 4 and Table 5."""
+"""The California housing example: Figures 2 to 4 and Table 5."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +9,9 @@ from scipy.special import stdtrit
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold
 
-from theorykit.claims.designs import li_estimators
-from theorykit.claims.printed import HOUSING, METHODS
+from theorykit.claims.li.designs import li_estimators
+from theorykit.claims.li.printed import HOUSING, METHODS
+from theorykit.claims.options import Options
 from theorykit.core.arguments import Floats, Ints
 from theorykit.core.files import File
 from theorykit.core.tables import Table
@@ -24,7 +24,9 @@ from theorykit.spatial.svc import GPSVC
 from theorykit.studies.comparison import Sample
 
 _AREA_SIDES = (0.1, 0.25, 0.5, 1.0)  # in degrees
-SITES, TARGET = ["longitude", "latitude"], "median_house_value"
+_EXTRAS = ("least squares", "GP-SVC + fields", "DNN + field")  # beside the paper's four methods
+SITES = ["longitude", "latitude"]
+TARGET = "median_house_value"
 COVARIATES = [
     "housing_median_age",
     "total_rooms",
@@ -33,6 +35,16 @@ COVARIATES = [
     "households",
     "median_income",
 ]
+_LABELS = [name.replace("_", " ") for name in COVARIATES]
+
+
+def checks(options: Options) -> Iterator[Check]:
+    """Check what the paper says of its histograms, its maps and its cross-validation."""
+    assert options.data is not None
+    frame, X = read(options.data)
+    yield skewness(frame)
+    yield areas(frame, X)
+    yield _table5(frame, X, options.seed)
 
 
 def read(path: File) -> tuple[pd.DataFrame, Floats]:
@@ -51,10 +63,11 @@ def folds(n: int, seed: int) -> list[tuple[Ints, Ints]]:
     return list(KFold(10, shuffle=True, random_state=seed).split(np.arange(n)))
 
 
-def _maps(sites: Floats, layers: dict[str, Any]) -> tuple[Panel, ...]:
+def _maps(sites: Floats, layers: dict[str, Floats]) -> tuple[Panel, ...]:
+    longitude, latitude = SITES
+    maps = [Trace.map(name, sites, values) for name, values in layers.items()]
     return tuple(
-        Panel(SITES[0], SITES[1], (Trace.map(name, sites, np.asarray(values)),), "linear", "linear")
-        for name, values in layers.items()
+        Panel(longitude, latitude, (trace,), xscale="linear", yscale="linear") for trace in maps
     )
 
 
@@ -71,27 +84,35 @@ def _held_out(data: Sample, seed: int) -> dict[str, Floats]:
     return fitted
 
 
-def table5(seed: int, data: File) -> Iterator[Check]:
-    """Cross-validate the four methods, least squares, and two that predict from the sites."""
-    frame, X = read(data)
-    sites, y = frame[SITES].to_numpy(), frame[TARGET].to_numpy()
-    yield skewness(frame)
-    yield areas(frame, X)
-    splits = folds(len(y), seed)
+def _cross_validate(
+    sites: Floats, X: Floats, y: Floats, seed: int
+) -> tuple[dict[str, Floats], pd.DataFrame]:
+    """Return each method's held-out predictions, and its mean squared error in each fold."""
 
     def fit(split: tuple[Ints, Ints]) -> dict[str, Floats]:
-        rows = np.concatenate(split)
-        return _held_out(Sample(len(split[0]), sites[rows], X[rows], y[rows], y[rows]), seed)
+        train, test = split
+        rows = np.concatenate([train, test])
+        data = Sample(n=len(train), sites=sites[rows], X=X[rows], truth=y[rows], y=y[rows])
+        return _held_out(data, seed)
 
-    extras = ["least squares", "GP-SVC + fields", "DNN + field"]
-    fitted = {name: np.empty(len(y)) for name in (*METHODS, *extras)}
+    splits = folds(len(y), seed)
+    fitted = {name: np.empty(len(y)) for name in (*METHODS, *_EXTRAS)}
     with serial_blas():
         for (_, test), predictions in zip(splits, thread_map(fit, splits), strict=True):
             for name, values in predictions.items():
                 fitted[name][test] = values
-    errors = pd.DataFrame(
-        {k: [np.mean((v - y)[test] ** 2) for _, test in splits] for k, v in fitted.items()}
-    )
+    errors = {
+        name: [np.mean((values - y)[test] ** 2) for _, test in splits]
+        for name, values in fitted.items()
+    }
+    return fitted, pd.DataFrame(errors)
+
+
+def _table5(frame: pd.DataFrame, X: Floats, seed: int) -> Check:
+    """Cross-validate the four methods, least squares, and two that predict from the sites."""
+    sites = frame[SITES].to_numpy()
+    y = frame[TARGET].to_numpy()
+    fitted, errors = _cross_validate(sites, X, y, seed)
     mspe = errors.mean()
     rival = mspe[["GAM", "GP-SVC", "N-W", "least squares"]].idxmin()
     ratio = mspe["DNN"] / mspe[rival]
@@ -107,7 +128,20 @@ def table5(seed: int, data: File) -> Iterator[Check]:
             "GP-SVC's fixed effects predict far worse than least squares, as they can when fields "
             "of long range take their place. So least squares counts as a rival too."
         )
-    yield Check(
+    table = pd.DataFrame(
+        {
+            "method": list(fitted),
+            "RMSE_($)": rmse,
+            "se_($)": errors.sem() / (2 * rmse),
+            "MSPE_(10⁹_$²)": mspe / 1e9,
+            "printed_(10⁴_?)": pd.Series(HOUSING),
+        },
+        index=list(fitted),
+    )
+    layers = {"value ($1000)": y / 1e3}
+    for name in ("DNN", "GP-SVC + fields", "DNN + field"):
+        layers[f"{name}, held out ($1000)"] = fitted[name] / 1e3
+    return Check(
         title="Li's Table 5 and Figure 4: California housing",
         claim="Li et al. (2023), Section 5: the network “yields a much more accurate prediction” "
         "than GAM, GP-SVC and Nadaraya–Watson. On trial is that it is more accurate, with our "
@@ -118,18 +152,10 @@ def table5(seed: int, data: File) -> Iterator[Check]:
         f"covariates; with kriged fields added, GP-SVC has ${rmse['GP-SVC + fields']:,.0f} and "
         f"the network ${rmse['DNN + field']:,.0f}.",
         quantity="MSPE ratio",
-        predicted=HOUSING[3] / min(HOUSING[:3]),
+        predicted=HOUSING["DNN"] / min(HOUSING["GAM"], HOUSING["GP-SVC"], HOUSING["N-W"]),
         measured=ratio,
         interval=(ratio - width, ratio + width),
-        table=pd.DataFrame(
-            {
-                "method": list(fitted),
-                "RMSE_($)": rmse,
-                "se_($)": errors.sem() / (2 * rmse),
-                "MSPE_(10⁹_$²)": mspe / 1e9,
-                "printed_(10⁴_?)": [*HOUSING, *[np.nan] * len(extras)],
-            }
-        ).reset_index(drop=True),
+        table=table.reset_index(drop=True),
         setup={
             "Data": f"{len(y):,} complete rows; 1990 US census (Pace and Barry 1997)",
             "Folds": f"ten, at random; each method is tuned on its training rows; seed {seed}",
@@ -138,29 +164,19 @@ def table5(seed: int, data: File) -> Iterator[Check]:
         },
         notes=tuple(notes),
         samples=errors,
-        panels=_maps(
-            sites,
-            {
-                "value ($1000)": y / 1e3,
-                **{
-                    f"{k}, held out ($1000)": fitted[k] / 1e3
-                    for k in ("DNN", "GP-SVC + fields", "DNN + field")
-                },
-            },
-        ),
+        panels=_maps(sites, layers),
     )
 
 
 def skewness(frame: pd.DataFrame) -> Check:
     """Check the paper's remark on its histograms."""
-    names = [name.replace("_", " ") for name in COVARIATES]
     skew = frame[COVARIATES].skew()
     least = skew.iloc[1:].min()
     panels = []
-    for name, column in zip(names, COVARIATES, strict=True):
+    for name, column in zip(_LABELS, COVARIATES, strict=True):
         counts, edges = np.histogram(frame[column], 40)
         bars = Trace("bars", "measured", "", edges, counts)
-        panels.append(Panel(name, "block groups", (bars,), "linear", "linear"))
+        panels.append(Panel(name, "block groups", (bars,), xscale="linear", yscale="linear"))
     return Check(
         title="Li's Figure 2: the housing covariates",
         claim="Li et al. (2023), Section 5: “the covariates are all right skewed except for the "
@@ -173,7 +189,7 @@ def skewness(frame: pd.DataFrame) -> Check:
         predicted=0,
         measured=least,
         interval=(least, least),
-        table=pd.DataFrame({"covariate": names, "skewness": skew.to_numpy()}),
+        table=pd.DataFrame({"covariate": _LABELS, "skewness": skew.to_numpy()}),
         panels=tuple(panels),
     )
 
@@ -192,7 +208,6 @@ def areas(frame: pd.DataFrame, X: Floats) -> Check:
     reason = f"The least rank correlation, over four sizes of square, is {signed(least, '.2f')}."
     if not least > 0:
         reason += " The paper does not define its areas, so another reading may hold."
-    names = [name.replace("_", " ") for name in COVARIATES]
     return Check(
         title="Li's Figure 3: maps of the housing covariates",
         claim="Li et al. (2023), Section 5, associate “areas of high home values” with high "
@@ -207,5 +222,5 @@ def areas(frame: pd.DataFrame, X: Floats) -> Check:
         measured=least,
         interval=(least, least),
         table=table,
-        panels=_maps(frame[SITES].to_numpy(), dict(zip(names, X.T, strict=True))),
+        panels=_maps(frame[SITES].to_numpy(), dict(zip(_LABELS, X.T, strict=True))),
     )

@@ -19,6 +19,11 @@ class Risk(NamedTuple):
     squared_bias: float
     variance: float
 
+    @property
+    def total(self) -> float:
+        """The mean squared error."""
+        return self.squared_bias + self.variance
+
 
 def piecewise_linear_risk(signal: Floats, covariances: Floats, noise: float, blocks: int) -> Risk:
     """Return the exact risk of least squares on straight lines in ``blocks`` runs of the data.
@@ -66,8 +71,8 @@ def best_piecewise_linear(signal: Floats, covariances: Floats, noise: float) -> 
     best = piecewise_linear_risk(signal, covariances, noise, blocks=1)
     for blocks in np.unique(np.floor(2 ** (steps / 8)))[1:]:
         risk = piecewise_linear_risk(signal, covariances, noise, int(blocks))
-        if risk.squared_bias + risk.variance < best.squared_bias + best.variance:
+        if risk.total < best.total:
             best = risk
-        if risk.variance > best.squared_bias + best.variance:  # more blocks only add variance
+        if risk.variance > best.total:  # more blocks only add variance
             break
     return best

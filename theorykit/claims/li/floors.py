@@ -1,4 +1,4 @@
-"""Li's Tables 1 to 4, against the least errors that the paper's own designs allow."""
+"""Tables 1 to 4, against the least errors that the paper's own designs allow."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -11,8 +11,9 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtri, stdtrit
 from scipy.stats import qmc
 
-from theorykit.claims.designs import li_designs, square_terms
-from theorykit.claims.printed import METHODS, REPLICATES, ROUNDING, TABLES
+from theorykit.claims.li.designs import li_designs, square_terms
+from theorykit.claims.li.printed import METHODS, REPLICATES, ROUNDING, TABLES
+from theorykit.claims.options import Options
 from theorykit.core.arguments import Floats
 from theorykit.core.threads import serial_blas, thread_map
 from theorykit.evidence.check import Basis, Check, Verdict
@@ -31,10 +32,13 @@ def floor_anywhere(design: SpatialDesign, sites: Floats) -> float:
 
 def _floors(design: SpatialDesign) -> tuple[float, float]:
     """Return the floors for uniform test sites and for any, each on the better of two grids."""
-    points, count = design.grid.points, design.grid.shape[0]
-    grids = points, points * (count - 1) / count + design.grid.side / (2 * count)
+    points = design.grid.points
+    count = design.grid.shape[0]
+    cell_centres = points * (count - 1) / count + design.grid.side / (2 * count)
+    grids = (points, cell_centres)
     uniform = min(design.floors_on(sites, known=True)[1] for sites in grids)
-    return uniform, min(floor_anywhere(design, sites) for sites in grids)
+    anywhere = min(floor_anywhere(design, sites) for sites in grids)
+    return uniform, anywhere
 
 
 def _standard_errors_above(table: pd.DataFrame, error: str, floor: str) -> pd.Series:
@@ -48,7 +52,11 @@ def printed(design: int, domain: str) -> pd.DataFrame:
     settings = li_designs(design, domain)
     with serial_blas():
         lowest = list(thread_map(_floors, settings))
-    keys = [(len(s.grid), s.labels["ρ"], method) for s in settings for method in METHODS]
+    keys = [
+        (len(setting.grid), setting.labels["ρ"], method)
+        for setting in settings
+        for method in METHODS
+    ]
     table = pd.DataFrame(keys, columns=["n", "ρ", "method"])
     values = np.array(TABLES[design, domain].split(), float)
     table[["MSEE", "MSEE_sd", "MSPE", "MSPE_sd"]] = values.reshape(-1, 4)
@@ -82,16 +90,18 @@ def _limit(cells: int) -> float:
     return float(stdtrit(REPLICATES - 1, 0.05 / cells))
 
 
-def floors(seed: int) -> Iterator[Check]:
+def floors(options: Options) -> Iterator[Check]:
     """Set the printed errors against the least that their methods could have."""
     cells = pd.concat(
-        [printed(*key).assign(table=number, design=key[0]) for number, key in enumerate(TABLES, 1)]
+        printed(design, domain).assign(table=number, design=design)
+        for number, (design, domain) in enumerate(TABLES, 1)
     )
     yield _noise_floors(cells.sort_values("z"))
     yield _linear_floor(cells[(cells["design"] == 2) & (cells["method"] == "GP-SVC")])
 
 
 def _noise_floors(cells: pd.DataFrame) -> Check:
+    """Judge every printed MSPE against that of kriging with the true mean."""
     limit = _limit(len(cells))
     impossible = cells["z_anywhere"] < limit
     low = cells["z"] < -3
@@ -108,6 +118,9 @@ def _noise_floors(cells: pd.DataFrame) -> Check:
     ]
     traces = (*points, Trace("dashes", "muted", "floor", ends, ends))
     columns = ["table", "n", "ρ", "method", "MSPE", "MSPE_sd", "floor", "z", "floor_anywhere"]
+    panel = Panel(
+        "floor for uniform test sites", "printed MSPE", traces, xscale="linear", yscale="linear"
+    )
     return Check(
         title="Li's Tables 1 to 4, against their noise floors",
         claim="Each MSPE printed in Tables 1 to 4 of Li et al. (2023) is possible under the "
@@ -134,11 +147,12 @@ def _noise_floors(cells: pd.DataFrame) -> Check:
             f"which allows for there being {len(cells)}. The table has the 14 lowest",
         },
         findings={"below_uniform_floor": float(low.sum())},
-        panels=(Panel("floor for uniform test sites", "printed MSPE", traces, "linear", "linear"),),
+        panels=(panel,),
     )
 
 
 def _linear_floor(cells: pd.DataFrame) -> Check:
+    """Judge GP-SVC's printed MSEEs in Design 2 against that of the best linear function."""
     floor = least_linear_error()
     table = cells[["table", "n", "ρ", "MSEE", "MSEE_sd"]].assign(floor=floor)
     table["z"] = _standard_errors_above(table, "MSEE", "floor")

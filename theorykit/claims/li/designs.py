@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from theorykit.claims.printed import METHODS, RANGES
+from theorykit.claims.li.printed import METHODS, RANGES
 from theorykit.core.arguments import Floats
 from theorykit.fields.matern import Matern
 from theorykit.fields.sites import Grid
@@ -17,6 +17,7 @@ from theorykit.studies.comparison import SpatialDesign
 
 
 def _line(sites: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Return the covariates and the mean of Design 1, in which both are functions of the site."""
     u = sites[:, 0]
     X = np.column_stack([u, np.sin(10 * u), u**2, np.exp(3 * u), 1 / (1 + u)])
     return X, X.sum(axis=1)
@@ -37,6 +38,7 @@ def square_terms(X: Floats) -> Floats:
 
 
 def _square(sites: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Draw the covariates and the mean of Design 2, in which neither depends on the site."""
     X = rng.standard_normal((len(sites), 5)) + rng.standard_normal((len(sites), 1))
     X = (X - X.mean(axis=0)) / X.std(axis=0)
     return X, rng.uniform(1, 2, 5) @ square_terms(X)
@@ -44,15 +46,19 @@ def _square(sites: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
 
 def li_designs(design: int, domain: str) -> list[SpatialDesign]:
     """Return the nine settings of one table: each n, and then each ρ."""
-    return [
-        SpatialDesign(
-            _line if design == 1 else _square,
-            Grid([100 * k] if design == 1 else [10 * k] * 2, 1 if domain == "fixed" else 10 * k),
-            Matern(0.5, rho), tied=design == 1, labels={"ρ": rho},
-        )
-        for k in (1, 2, 3)
-        for rho in RANGES
-    ]  # fmt: skip
+    settings = []
+    for k in (1, 2, 3):
+        side = 1 if domain == "fixed" else 10 * k
+        for rho in RANGES:
+            kernel = Matern(0.5, length_scale=rho)
+            if design == 1:
+                grid = Grid([100 * k], side)
+                setting = SpatialDesign(_line, grid, kernel, tied=True, labels={"ρ": rho})
+            else:
+                grid = Grid([10 * k, 10 * k], side)
+                setting = SpatialDesign(_square, grid, kernel, tied=False, labels={"ρ": rho})
+            settings.append(setting)
+    return settings
 
 
 class FixedEffectsSVC(GPSVC):
@@ -67,5 +73,5 @@ class FixedEffectsSVC(GPSVC):
 
 def li_estimators() -> dict[str, Any]:
     """Return the paper's four methods, each tuned from the data."""
-    methods = GAM("estimated"), FixedEffectsSVC(), NadarayaWatson(), SparseReLU()
+    methods = [GAM(link="estimated"), FixedEffectsSVC(), NadarayaWatson(), SparseReLU()]
     return dict(zip(METHODS, methods, strict=True))
