@@ -9,7 +9,7 @@ from hypothesis import Phase, given, reject, settings
 from hypothesis import strategies as st
 
 import theorykit as tk
-from theorykit.functions.analysis.lowering import FUNCTIONS
+from theorykit.formulas.vocabulary import FUNCTIONS
 
 DESIGN_2 = "x1*x2 + x2^2*sin(x3) + exp(x4)*max(x5, 0) + 1/(sign(x4)*(10 + x5)) + tanh(x1)"
 

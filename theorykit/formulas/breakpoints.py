@@ -1,6 +1,6 @@
 """Where functions of one variable reach zero."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -23,14 +23,22 @@ def breakpoints(
         cells = _cells_with_zeros(node, variable, ends)
         if cells is None:
             return None
+        if not cells.size:
+            continue
         gaps = np.flatnonzero(cells[0, 1:] - cells[1, :-1] > 1e-12 * size)
-        for cluster in np.split(cells, gaps + 1, axis=1) if cells.size else []:
-            middle = float(cluster.mean())
-            tidy = 0.0 if abs(middle) < 1e-14 * size else float(exact("a breakpoint", middle))
-            known = [zero for zero in found if abs(zero - middle) <= 1e-13 * size]
-            zero = tidy if abs(tidy - middle) <= 1e-13 * size else middle
-            found.setdefault(known[0] if known else zero, set()).add(node)
+        for cluster in np.split(cells, gaps + 1, axis=1):
+            zero = _tidied(float(cluster.mean()), known=found, size=size)
+            found.setdefault(zero, set()).add(node)
     return dict(sorted(found.items()))
+
+
+def _tidied(zero: float, known: Iterable[float], size: float) -> float:
+    """Replace a zero by a known one, or by a simple fraction, if they differ only by round-off."""
+    simple = 0.0 if abs(zero) < 1e-14 * size else float(exact("a breakpoint", zero))
+    for candidate in [*known, simple]:
+        if abs(candidate - zero) <= 1e-13 * size:
+            return candidate
+    return zero
 
 
 def _cells_with_zeros(node: Node, variable: Node, ends: Interval) -> Floats | None:

@@ -1,76 +1,160 @@
-"""Expressions as graphs in which equal parts are one node, and their values."""
+"""Expressions as graphs in which equal parts are one node, and their values.
+
+A node applies an operation to its arguments. Each kind of operation is a type, and calling an
+operation computes its values.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 from fractions import Fraction
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 from scipy import special
 
-from theorykit.core.arguments import Floats
-from theorykit.evidence.rate import short
+from theorykit.core.arguments import Floats, Interval
 
 T = TypeVar("T")
 
-#: The power p of u is |u|^p, sign(u)·|u|^p, or max(u, 0)^p.
-Side: TypeAlias = Literal["even", "odd", "plus"]
 
-#: Smooth where they are defined. All but the first two are increasing.
-ELEMENTARY: dict[str, Callable[[Floats], Floats]] = {
-    "sin": np.sin, "cos": np.cos, "exp": np.exp, "log": np.log, "tanh": np.tanh, "sinh": np.sinh,
-    "atan": np.arctan, "asinh": np.arcsinh, "erf": special.erf,
-}  # fmt: skip
+@dataclass(frozen=True)
+class Variable:
+    """A column of the data."""
+
+    column: int
+
+    def __call__(self, *args: Floats) -> NoReturn:
+        """Refuse, since a variable's values must be given."""
+        raise LookupError(f"no values were given for column {self.column}")
 
 
-class Power(NamedTuple):
-    """The parameter of a power node. Abs, ReLU, sign and roots are all powers."""
+@dataclass(frozen=True)
+class Sum:
+    """A constant, plus a multiple of each argument. A number is a sum with no arguments."""
+
+    constant: float
+    coefficients: tuple[float, ...]
+
+    def __call__(self, *args: Floats) -> Any:
+        """Add up the terms, in order."""
+        total: Any = np.float64(self.constant)
+        for c, u in zip(self.coefficients, args, strict=True):
+            total = total + c * u
+        return total
+
+
+@dataclass(frozen=True)
+class Product:
+    """The product of the arguments."""
+
+    def __call__(self, *args: Floats) -> Any:
+        """Multiply the factors, in order."""
+        return np.multiply.reduce(np.broadcast_arrays(*args))
+
+
+@dataclass(frozen=True)
+class Maximum:
+    """The larger of two arguments."""
+
+    def __call__(self, a: Floats, b: Floats) -> Any:
+        """Return the larger at each point."""
+        return np.maximum(a, b)
+
+
+class Side(Enum):
+    """How the power p of u goes on to negative u."""
+
+    EVEN = auto()  # |u|^p
+    ODD = auto()  # sign(u)·|u|^p
+    PLUS = auto()  # max(u, 0)^p
+
+
+@dataclass(frozen=True)
+class Power:
+    """A power of one argument. Abs, ReLU, sign and roots are all powers."""
 
     exponent: Fraction
     side: Side
 
     @classmethod
-    def whole(cls, k: int | Fraction) -> "Power":
+    def whole(cls, k: int | Fraction) -> Power:
         """Return the ordinary power uᵏ."""
-        return cls(Fraction(k), "odd" if k % 2 else "even")
+        return cls(Fraction(k), Side.ODD if k % 2 else Side.EVEN)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is an ordinary power uᵏ."""
+        p = self.exponent
+        return p.denominator == 1 and self.side is (Side.ODD if p.numerator % 2 else Side.EVEN)
 
     @property
     def has_cusp(self) -> bool:
         """Whether it is continuous at zero, but only ``exponent``-smooth."""
-        p = self.exponent
-        return p > 0 and (p.denominator > 1 or self != Power.whole(p))
+        return self.exponent > 0 and not self.is_whole
 
     def __call__(self, u: Floats) -> Floats:
         """Raise ``u`` to this power."""
         size = np.abs(u) ** float(self.exponent)
-        if self.side == "plus":
+        if self.side is Side.PLUS:
             return np.where(u <= 0, 0, size)
-        return np.asarray(np.sign(u) * size if self.side == "odd" else size)
+        return np.asarray(np.sign(u) * size if self.side is Side.ODD else size)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Node:
-    """One operation.
-
-    ``op`` is ``variable`` (the parameter is its column), ``sum`` (the constant, then a coefficient
-    for each argument; a number is a sum of nothing), ``product``, ``power``, ``max``, ``unknown``
-    (an `Unknown`), ``glued`` (a `Glued`), or an elementary function.
-    """
-
-    op: str
-    args: tuple["Node", ...]
-    parameter: Any
-    rank: int  # above that of its arguments
-    variables: frozenset[int]
-
-    @property
-    def number(self) -> float | None:
-        """Its value, if it is a number."""
-        return self.parameter[0] if self.op == "sum" and not self.args else None
+#: The powers that have names.
+IDENTITY = Power(Fraction(1), Side.ODD)
+RELU = Power(Fraction(1), Side.PLUS)
+HEAVISIDE = Power(Fraction(0), Side.PLUS)
 
 
-class Glued(NamedTuple):
-    """A function of one ``variable``, whose ``body`` has kinks that cancel up to some order."""
+class Elementary(Enum):
+    """A function that is smooth where it is defined. All but the sine and cosine increase."""
+
+    SIN = "sin"
+    COS = "cos"
+    EXP = "exp"
+    LOG = "log"
+    TANH = "tanh"
+    SINH = "sinh"
+    ATAN = "atan"
+    ASINH = "asinh"
+    ERF = "erf"
+
+    def __call__(self, u: Floats) -> Floats:
+        """Apply the function."""
+        return _UFUNCS[self](u)
+
+
+_UFUNCS: dict[Elementary, Callable[[Floats], Floats]] = {
+    Elementary.SIN: np.sin,
+    Elementary.COS: np.cos,
+    Elementary.EXP: np.exp,
+    Elementary.LOG: np.log,
+    Elementary.TANH: np.tanh,
+    Elementary.SINH: np.sinh,
+    Elementary.ATAN: np.arctan,
+    Elementary.ASINH: np.arcsinh,
+    Elementary.ERF: special.erf,
+}
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A function that a formula leaves open, with values in ``range``."""
+
+    name: str
+    range: Interval
+
+    def __call__(self, *args: Floats) -> Floats:
+        """Return NaN. A subclass may evaluate a stand-in."""
+        return np.array(np.nan)
+
+
+@dataclass(frozen=True)
+class Glued:
+    """A function of one ``variable``, whose ``body`` has kinks that cancel up to order ``beta``."""
 
     body: Node
     variable: Node
@@ -80,14 +164,66 @@ class Glued(NamedTuple):
         """Fold ``rule`` over the body, with ``argument`` for the variable."""
         return fold([self.body], rule, {self.variable: argument})[self.body]
 
+    def __call__(self, u: Floats) -> Any:
+        """Evaluate the body."""
+        return self.of(value, u)
+
+
+Operation: TypeAlias = Variable | Sum | Product | Maximum | Power | Elementary | Unknown | Glued
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Node:
+    """An operation on other nodes. An `Algebra` makes them.
+
+    Attributes
+    ----------
+    op, args
+        The operation, and its arguments.
+    rank
+        Its place in the order of making, and so above the ranks of its arguments.
+    variables
+        The columns that it depends on.
+    """
+
+    op: Operation
+    args: tuple[Node, ...]
+    rank: int
+    variables: frozenset[int]
+
+    @property
+    def number(self) -> float | None:
+        """Its value, if it is a number."""
+        return self.op.constant if not self.args and isinstance(self.op, Sum) else None
+
+    @property
+    def is_variable(self) -> bool:
+        """Whether it is a variable."""
+        return isinstance(self.op, Variable)
+
+    @property
+    def column(self) -> int:
+        """The column of a variable."""
+        assert isinstance(self.op, Variable)
+        return self.op.column
+
+    @property
+    def terms(self) -> list[tuple[float, Node]]:
+        """The coefficient and the node of each term of a sum."""
+        assert isinstance(self.op, Sum)
+        return list(zip(self.op.coefficients, self.args, strict=True))
+
 
 def below(roots: Iterable[Node], stop: Collection[Node] = ()) -> list[Node]:
     """List the roots and all beneath them, arguments first, looking no further than ``stop``."""
-    seen, waiting = set(), list(roots)
+    seen = set()
+    waiting = list(roots)
     while waiting:
-        if (node := waiting.pop()) not in seen:
+        node = waiting.pop()
+        if node not in seen:
             seen.add(node)
-            waiting += () if node in stop else node.args
+            if node not in stop:
+                waiting += node.args
     return sorted(seen, key=lambda node: node.rank)
 
 
@@ -97,65 +233,19 @@ def fold(
     """Apply ``rule`` to each node and its arguments' results, upwards from the ``given`` ones."""
     results: dict[Node, T] = {}
     with np.errstate(all="ignore"):
-        for node in below(roots, given):
-            known = node in given
-            results[node] = given[node] if known else rule(node, [results[a] for a in node.args])
+        for node in below(roots, stop=given):
+            if node in given:
+                results[node] = given[node]
+            else:
+                results[node] = rule(node, [results[arg] for arg in node.args])
     return results
 
 
 def value(node: Node, args: list[Any]) -> Any:
-    """Compute a node from its arguments' values."""
-    match node.op:
-        case "sum":
-            constant, *coefficients = node.parameter
-            return sum(
-                (c * u for c, u in zip(coefficients, args, strict=True)), np.float64(constant)
-            )
-        case "product":
-            return np.multiply.reduce(np.broadcast_arrays(*args))
-        case "max":
-            return np.maximum(*args)
-        case "glued":
-            return node.parameter.of(value, *args)
-        case "power" | "unknown":
-            return node.parameter(*args)
-    return ELEMENTARY[node.op](*args)
-
-
-def show(root: Node, names: Mapping[Node, str], limit: int = 100) -> str:
-    """Write a node in terms of the named ones."""
-
-    def bracketed(node: Node, text: str, *ops: str) -> str:
-        return f"({text})" if node.op in ops and node not in names else text
-
-    def rule(node: Node, args: list[str]) -> str:
-        if node.op == "sum":
-            constant, *coefficients = node.parameter
-            args = [bracketed(a, u, "sum") for a, u in zip(node.args, args, strict=True)]
-            terms = [
-                {1: u, -1: f"−{u}"}.get(c, f"{short(c)}·{u}")
-                for c, u in zip(coefficients, args, strict=True)
-            ]
-            terms += [short(constant)] * bool(constant or not args)
-            text = " + ".join(terms).replace("+ −", "− ")
-        elif node.op == "product":
-            text = "·".join(bracketed(a, u, "sum") for a, u in zip(node.args, args, strict=True))
-        elif node.op == "power":
-            (p, side), u = node.parameter, args[0]
-            if p.denominator == 1 and node.parameter == Power.whole(p):
-                text = bracketed(node.args[0], u, "sum", "product", "power")
-            else:
-                text = {"even": f"|{u}|", "odd": f"sign({u})·|{u}|", "plus": f"({u})₊"}[side]
-            text += "" if p == 1 else f"^{short(p)}" if p.denominator == 1 else f"^({short(p)})"
-        elif node.op == "glued":
-            text = f"piecewise({args[0]})"
-        else:
-            text = f"{node.parameter.name if node.op == 'unknown' else node.op}({', '.join(args)})"
-        return text if len(text) <= limit else f"{text[: limit - 2]} …"
-
-    return fold([root], rule, names)[root]
+    """Compute a node from its arguments' values: the rule that makes `fold` evaluate."""
+    return node.op(*args)
 
 
 def has_unknown(node: Node) -> bool:
     """Say whether an unknown function enters the node."""
-    return any(part.op == "unknown" for part in below([node]))
+    return any(isinstance(part.op, Unknown) for part in below([node]))

@@ -1,4 +1,4 @@
-"""Decide whether an expression reaches zero on the box: by witnesses, or by subdivision."""
+"""The values of expressions on a box, and whether they reach zero: by witness or subdivision."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -9,9 +9,11 @@ import numpy as np
 from theorykit.core.arguments import Floats
 from theorykit.formulas.algebra import Algebra
 from theorykit.formulas.intervals import Intervals, enclose
-from theorykit.formulas.nodes import Node, fold, value
+from theorykit.formulas.nodes import Node, Sum, Unknown, fold, value
 
-_PROBES = 256
+_PROBES = 256  # points at which every node is evaluated
+_CORNERS = 64  # the first of them are corners,
+_CENTRE = 2  # apart from this one
 _MAX_BOXES = 8192
 _MAX_ROUNDS = 150
 _BUDGET = 3e7  # interval operations for one formula; past it, doubts are left as doubts
@@ -25,15 +27,34 @@ class Doubt(NamedTuple):
 
 
 class Ranges:
-    """What is known of each node's values on a box of shape (d, 2)."""
+    """What is known of each node's values on a box.
 
-    def __init__(self, algebra: Algebra, box: Floats) -> None:
-        self.algebra, self.box, self._spent = algebra, box, 0
+    Parameters
+    ----------
+    names
+        The variables, in the order of their columns.
+    box
+        The interval of each, of shape (d, 2).
+
+    Attributes
+    ----------
+    algebra
+        The maker of the nodes that it can be asked about.
+    """
+
+    def __init__(self, names: Sequence[str], box: Floats) -> None:
+        self.names = names
+        self.box = box
+        self.algebra = Algebra(len(names))
+        self._spent = 0
         unit = np.random.default_rng(0).random((_PROBES, len(box)))
-        unit[:64], unit[:3] = np.rint(unit[:64]), np.c_[[0, 1, 0.5]]
+        unit[:_CORNERS] = np.rint(unit[:_CORNERS])
+        unit[0] = 0
+        unit[1] = 1
+        unit[_CENTRE] = 0.5
         self._points = box[:, 0] * (1 - unit) + box[:, 1] * unit
-        self._probes = dict(zip(algebra.variables, self._points.T, strict=True))
-        self._whole = dict(zip(algebra.variables, box[:, :, None], strict=True))
+        self._probes = dict(zip(self.algebra.variables, self._points.T, strict=True))
+        self._whole = dict(zip(self.algebra.variables, box[:, :, None], strict=True))
         self._original: dict[Node, Node] = {}
         self._answers: dict[tuple[Node, bool], Doubt | None] = {}
 
@@ -47,6 +68,10 @@ class Ranges:
         """Return the node's values at some corners and random points; NaN if it has unknowns."""
         self._probes.update(fold([node], _probe, self._probes))
         return np.broadcast_to(self._probes[node], _PROBES)
+
+    def at_centre(self, node: Node) -> float:
+        """Return the node's value at the centre of the box; NaN if it has unknowns."""
+        return float(self.probes(node)[_CENTRE])
 
     def bounds(self, node: Node) -> tuple[float, float]:
         """Return an interval that holds all the node's values."""
@@ -63,7 +88,7 @@ class Ranges:
     def may_vanish(self, u: Node) -> Doubt | None:
         """Return None if u is proved to keep one sign, and otherwise a point where it may not."""
         u = self._original.get(u, u)
-        negative = self.probes(u)[2] < 0 or self.bounds(u)[1] < 0
+        negative = self.at_centre(u) < 0 or self.bounds(u)[1] < 0
         return self.positive(self.algebra.affine(-1, u) if negative else u)
 
     def zero(self, u: Node) -> Doubt | None:
@@ -71,19 +96,26 @@ class Ranges:
         doubt = self.may_vanish(u)
         if doubt is None or not doubt.certain:
             return doubt
-        ends = [self._points[2], doubt.point]  # the centre, where u has the other sign
+        near = self._points[_CENTRE]  # where u has the other sign
+        far = doubt.point
         for _ in range(12):
-            line = np.linspace(ends[0], ends[1], 17)
+            line = np.linspace(near, far, 17)
             signs = np.sign(self.at(u, line))
-            if (k := int(np.argmax(signs * signs[0] <= 0))) == 0:
-                return Doubt(line[0 if signs[0] == 0 else -1], True)
-            ends = [line[k - 1], line[k]]
-        return Doubt(ends[1], True)
+            if signs[0] == 0:
+                return Doubt(line[0], certain=True)
+            crossings = np.flatnonzero(signs * signs[0] <= 0)
+            if not len(crossings):
+                return Doubt(line[-1], certain=True)
+            near, far = line[crossings[0] - 1], line[crossings[0]]
+        return Doubt(far, certain=True)
 
-    def place(self, point: Floats, names: Sequence[str], variables: Iterable[int]) -> str:
+    def place(self, point: Floats, variables: Iterable[int]) -> str:
         """Write where a point lies in these variables."""
         digits = -np.floor(np.log10(np.ptp(self.box, axis=1))).astype(int) + 9
-        places = [f"{names[j]} = {round(point[j], digits[j]) + 0:.6g}" for j in sorted(variables)]
+        places = [
+            f"{self.names[j]} = {round(point[j], digits[j]) + 0:.6g}"  # adding 0 turns −0 into 0
+            for j in sorted(variables)
+        ]
         if len(places) > 6:
             places[6:] = ["…"]
         return ", ".join(places) or "every point"
@@ -93,7 +125,7 @@ class Ranges:
         given = {self.algebra.variables[j]: X[:, j] for j in u.variables}
         return np.broadcast_to(fold([u], _probe, given)[u], len(X))
 
-    def _over(self, u: Node, cells: Intervals, outward: bool) -> Intervals:
+    def _over(self, u: Node, cells: Intervals, *, outward: bool) -> Intervals:
         """Enclose u on cells of shape (2, count, d)."""
         given = {self.algebra.variables[j]: cells[:, :, j] for j in u.variables}
         results = fold([u], partial(enclose, outward=outward), given)
@@ -102,36 +134,43 @@ class Ranges:
 
     def _witness(self, u: Node, X: Floats, values: Floats, strictly: bool) -> Doubt | None:
         """Test the lowest of these points, minding round-off."""
-        point = X[np.argmin(np.nan_to_num(values, nan=np.inf))]
-        low, high = self._over(u, np.array([[point], [point]]), True)[:, 0]
+        point = _lowest(X, values)
+        low, high = self._over(u, np.array([[point], [point]]), outward=True)[:, 0]
         fails = (low <= 0 and not np.isnan(values).all()) if strictly else high < 0
-        return Doubt(point, True) if fails else None
+        return Doubt(point, certain=True) if fails else None
 
     def _decide(self, u: Node, strictly: bool) -> Doubt | None:
+        """Try the cheap ways to settle u > 0, and then subdivide."""
         if self.bounds(u)[0] > 0:
             return None
-        if not (self.probes(u) > 1e-6).all() and (
-            doubt := self._witness(u, self._points, self.probes(u), strictly)
-        ):
-            return doubt
+        if not (self.probes(u) > 1e-6).all():
+            doubt = self._witness(u, self._points, self.probes(u), strictly)
+            if doubt:
+                return doubt
         if self._separated_bound(u) > 0:
             return None
-        cells, used = self.box.T[:, None], sorted(u.variables)
+        return self._subdivide(u, strictly)
+
+    def _subdivide(self, u: Node, strictly: bool) -> Doubt | None:
+        """Halve the cells where u > 0 is unproved, until none is left or one has a witness."""
+        cells = self.box.T[:, None]
+        used = sorted(u.variables)
         for _ in range(_MAX_ROUNDS):
-            low = self._over(u, cells, strictly)[0]
-            open_ = low <= 0 if strictly else low < 0
-            if not open_.any():
+            low = self._over(u, cells, outward=strictly)[0]
+            unproved = low <= 0 if strictly else low < 0
+            if not unproved.any():
                 return None
-            cells = cells[:, open_]
+            cells = cells[:, unproved]
             X = np.concatenate([cells.mean(axis=0), *cells])
             values = self.at(u, X)
-            if doubt := self._witness(u, X, values, strictly):
+            doubt = self._witness(u, X, values, strictly)
+            if doubt:
                 return doubt
             if not used or len(low) > _MAX_BOXES or self._spent > _BUDGET:
                 break
             for _ in range(max(int(np.log2(64 / cells.shape[1])), 1)):
                 cells = self._halved(cells, used)
-        return Doubt(X[np.argmin(np.nan_to_num(values, nan=np.inf))], False)
+        return Doubt(_lowest(X, values), certain=False)
 
     def _halved(self, cells: Intervals, used: list[int]) -> Intervals:
         """Halve congruent cells across the variable that has been cut least."""
@@ -142,20 +181,26 @@ class Ranges:
 
     def _separated_bound(self, u: Node) -> float:
         """Bound a sum below, one group of variables at a time: subdividing all at once cannot."""
-        if u.op != "sum" or len(u.variables) < 3 or self._spent > _BUDGET:
+        if not isinstance(u.op, Sum) or len(u.variables) < 3 or self._spent > _BUDGET:
             return -np.inf
         groups: dict[frozenset[int], list[tuple[float, Node]]] = {}
-        for c, term in zip(u.parameter[1:], u.args, strict=True):
+        for c, term in u.terms:
             groups.setdefault(term.variables, []).append((c, term))
-        lows = [u.parameter[0]]
+        lows = [u.op.constant]
         for used, terms in groups.items():
             cells = self.box.T[:, None]
-            for _ in range(9 if used else 0):
-                cells = self._halved(cells, sorted(used))
-            lows.append(self._over(self.algebra.sum(terms), cells, True)[0].min())
+            if used:
+                for _ in range(9):
+                    cells = self._halved(cells, sorted(used))
+            lows.append(self._over(self.algebra.sum(terms), cells, outward=True)[0].min())
         return float(np.sum(lows) - 1e-13 * np.abs(lows).sum())
+
+
+def _lowest(X: Floats, values: Floats) -> Floats:
+    """Return the point with the lowest value, passing over NaN."""
+    return np.asarray(X[np.argmin(np.nan_to_num(values, nan=np.inf))])
 
 
 def _probe(node: Node, args: list[Floats]) -> Floats:
     """Evaluate, but let no stand-in for an unknown function bear witness."""
-    return np.array(np.nan) if node.op == "unknown" else np.asarray(value(node, args))
+    return np.array(np.nan) if isinstance(node.op, Unknown) else np.asarray(value(node, args))

@@ -1,77 +1,128 @@
-"""Draw a formula's layers, left to right."""
+"""Draw the layers of a composition, left to right."""
 
+from __future__ import annotations
+
+import io
 import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-
-from theorykit.evidence.canvas import Canvas, default_style, without_latex
 from theorykit.evidence.figure import COLOURS
-from theorykit.evidence.rate import short
 
-if TYPE_CHECKING:
-    from theorykit.functions.analysis.formula import Formula
+if TYPE_CHECKING:  # Matplotlib is slow to import, so it waits until something is drawn
+    from matplotlib.axes import Axes
 
-_ROWS, _COLUMNS = 8, 12  # the most that are drawn
-
-
-def figure_size(formula: "Formula") -> tuple[float, float]:
-    """Return a size in inches that fits the diagram."""
-    widths = formula.function_class.widths
-    return 1.75 * min(len(widths), _COLUMNS), 0.9 + 0.6 * min(max(widths), _ROWS)
+_ROWS = 8  # the most that are drawn
+_COLUMNS = 12
 
 
-def figure(formula: "Formula") -> Figure:
-    """Draw the diagram on a figure that no window or Matplotlib setting reaches."""
+@dataclass(frozen=True)
+class Box:
+    """A covariate or a component.
+
+    Attributes
+    ----------
+    text
+        Its label.
+    reads
+        The boxes of the column before that it is joined to.
+    faint
+        Whether it only hands a value on.
+    """
+
+    text: str
+    reads: Sequence[int] = ()
+    faint: bool = False
+
+
+@dataclass(frozen=True)
+class Column:
+    """The covariates, or a layer. One that ``binds`` is drawn in its own colour."""
+
+    heading: str
+    boxes: Sequence[Box]
+    binds: bool = False
+
+    def height(self, row: int) -> float:
+        """Return the height of a box. Those that do not fit all share the last place."""
+        return (min(len(self.boxes), _ROWS) - 1) / 2 - min(row, _ROWS - 1)
+
+
+def as_file(columns: Sequence[Column], format: str) -> bytes:
+    """Return the diagram as a file's contents, whatever the user's Matplotlib settings."""
+    from theorykit.evidence.canvas import Canvas, default_style
+
     with default_style():
-        canvas = Canvas(figure_size(formula), layout="constrained")
-        _draw(formula, canvas.subplots())
-    return canvas
+        canvas = Canvas(_figure_size(columns), layout="constrained")
+        _draw(columns, canvas.subplots())
+    file = io.BytesIO()
+    canvas.savefig(file, format=format, dpi=150)
+    return file.getvalue()
 
 
-def draw(formula: "Formula", ax: Axes) -> Axes:
+def draw(columns: Sequence[Column], ax: Axes | None) -> Axes:
     """Draw a box for each component, and a line for each value that it reads."""
+    from theorykit.evidence.canvas import without_latex
+
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        _, ax = plt.subplots(figsize=_figure_size(columns), layout="constrained")
     with without_latex(ax):
-        return _draw(formula, ax)
+        return _draw(columns, ax)
 
 
-def _draw(formula: "Formula", ax: Axes) -> Axes:
-    cls = formula.function_class
-    columns = [list(formula.variables), *formula.definitions()][:_COLUMNS]
-    top = (min(max(cls.widths), _ROWS) - 1) / 2 + 0.55
-    binds = [False, *(cls.table["binds"] & (cls.rate.exponent != -1))]
-    heads = ["covariates"] + [
-        f"layer {i}{' binds' * binds[i + 1]}\nβ = {short(beta)}, t = {t}"
-        for i, (beta, t) in enumerate(zip(cls.beta, cls.active, strict=True))
-    ]
+def _figure_size(columns: Sequence[Column]) -> tuple[float, float]:
+    """Return a size in inches that fits the diagram."""
+    return 1.75 * min(len(columns), _COLUMNS), 0.9 + 0.6 * _rows(columns)
 
-    def height(x: int, j: int) -> float:
-        return (min(len(columns[x]), _ROWS) - 1) / 2 - min(j, _ROWS - 1)
 
-    for x, texts in enumerate(columns):
-        colour = COLOURS["predicted" if binds[x] else "measured"]
-        head = heads[x] + f"\n({len(heads) - _COLUMNS} more follow)" * (
-            len(heads) > x + 1 == _COLUMNS
-        )
-        ax.text(x, top, head, ha="center", va="bottom", size=9, color=colour)
-        reads = (formula.layers[x - 1].inputs or []) if x else []
-        for start, end in {
-            (height(x - 1, k), height(x, j)) for j, used in enumerate(reads) for k in used
-        }:
-            ax.plot(
-                [x - 1, x - 0.58, x - 0.42, x],
-                [start, start, end, end],
-                color=COLOURS["muted"],
-                lw=0.7,
-            )
-        if len(texts) > _ROWS:
-            texts = [*texts[: _ROWS - 1], f"{len(texts) - _ROWS + 1} more"]
-        for j, text in enumerate(texts):
-            edge = colour if " = " in text or not x else COLOURS["muted"]
-            label = textwrap.fill(text, 21, max_lines=3, placeholder=" …")
-            ax.text(x, height(x, j), label, ha="center", va="center", size=8, parse_math=False,
-                    bbox={"boxstyle": "round,pad=0.35", "fc": "white", "ec": edge})  # fmt: skip
-    ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(-top, top + 0.8))
+def _rows(columns: Sequence[Column]) -> int:
+    return min(max(len(column.boxes) for column in columns), _ROWS)
+
+
+def _draw(columns: Sequence[Column], ax: Axes) -> Axes:
+    shown = columns[:_COLUMNS]
+    top = (_rows(columns) - 1) / 2 + 0.55
+    for x, column in enumerate(shown):
+        colour = COLOURS["predicted" if column.binds else "measured"]
+        heading = column.heading
+        if column is shown[-1] and len(columns) > len(shown):
+            heading += f"\n({len(columns) - len(shown)} more follow)"
+        ax.text(x, top, heading, ha="center", va="bottom", size=9, color=colour)
+        if x > 0:
+            _draw_lines(ax, x, shown[x - 1], column)
+        _draw_boxes(ax, x, column, colour)
+    ax.set(xlim=(-0.5, len(shown) - 0.5), ylim=(-top, top + 0.8))
     ax.set_axis_off()
     return ax
+
+
+def _draw_lines(ax: Axes, x: int, before: Column, column: Column) -> None:
+    lines = {
+        (before.height(source), column.height(row))
+        for row, box in enumerate(column.boxes)
+        for source in box.reads
+    }
+    bends = [x - 1, x - 0.58, x - 0.42, x]
+    for start, end in lines:
+        ax.plot(bends, [start, start, end, end], color=COLOURS["muted"], lw=0.7)
+
+
+def _draw_boxes(ax: Axes, x: int, column: Column, colour: str) -> None:
+    boxes = list(column.boxes)
+    if len(boxes) > _ROWS:
+        boxes[_ROWS - 1 :] = [Box(f"{len(boxes) - _ROWS + 1} more", faint=x > 0)]
+    for row, box in enumerate(boxes):
+        edge = COLOURS["muted"] if box.faint else colour
+        ax.text(
+            x,
+            column.height(row),
+            textwrap.fill(box.text, 21, max_lines=3, placeholder=" …"),
+            ha="center",
+            va="center",
+            size=8,
+            parse_math=False,
+            bbox={"boxstyle": "round,pad=0.35", "fc": "white", "ec": edge},
+        )

@@ -1,7 +1,6 @@
 """An analysed formula, which explains its own class."""
 
 import html
-import io
 import json
 import math
 from dataclasses import dataclass
@@ -12,8 +11,10 @@ import pandas as pd
 from theorykit.core.arguments import Floats
 from theorykit.evidence.rate import Rate, short
 from theorykit.evidence.storage import plain
-from theorykit.formulas.nodes import Node, fold, show, value
+from theorykit.formulas.nodes import Node, fold, value
 from theorykit.formulas.ranges import Ranges
+from theorykit.formulas.writing import show
+from theorykit.functions.analysis.diagram import Box, Column, as_file, draw
 from theorykit.functions.classes import CompositionalFunction, Holder
 from theorykit.functions.structure import Smoothness
 
@@ -37,8 +38,19 @@ class Piece:
 class Formula(CompositionalFunction):
     """What `analyze` returns: a function, with a class that contains it.
 
-    Attributes
+    Call it on points of shape (n, d), or print it to see its layers. Each parameter is also an
+    attribute.
+
+    Parameters
     ----------
+    layers, function_class
+        The layers that were found, innermost first, and their class.
+    box
+        The range of each variable, of shape (d, 2).
+    name, recipe
+        What it is in words, and the call that makes it.
+    hard
+        False, since the class's rate is a guarantee for a formula and not a forecast.
     text
         The formula.
     variables
@@ -47,6 +59,15 @@ class Formula(CompositionalFunction):
         The plain Hölder class that contains it, had its structure been ignored.
     notes
         What the analysis had to assume.
+    root, ranges
+        The formula as a graph, and what is known of its values; `holder_norm` works on these.
+
+    Attributes
+    ----------
+    beta_star, r_star, rate
+        The intrinsic smoothness and dimension of its class, and the squared risk guaranteed.
+    table, summary
+        The layers, and the rate in words.
     """
 
     text: str
@@ -73,35 +94,44 @@ class Formula(CompositionalFunction):
 
     def definitions(self) -> list[list[str]]:
         """Write out each layer's components. One that only hands a value on is just its name."""
+        return [[box.text for box in boxes] for boxes in self._components()]
+
+    def _components(self) -> list[list[Box]]:
+        """Describe each layer's components, and name what the inner ones compute."""
         names = dict(zip(self.ranges.algebra.variables, self.variables, strict=True))
         letter = next(
             c for c in ("u", "w", "z", "_u") if not any(v.startswith(c) for v in self.variables)
         )
         layers = []
         for layer in self.layers:
-            texts = []
-            for piece in layer.components:
+            last = layer is self.layers[-1]
+            boxes = []
+            for piece, reads in zip(layer.components, layer.inputs or [], strict=True):
                 assert isinstance(piece, Piece)
                 text = show(piece.node, {node: names[node] for node in piece.inputs})
-                if layer is self.layers[-1]:
+                hands_on = not last and piece.inputs == (piece.node,)
+                if last:
                     text = f"f = {text}"
-                elif piece.inputs != (piece.node,):
+                elif not hands_on:
                     fresh = f"{letter}{len(names) - len(self.variables) + 1}"
                     text = f"{names.setdefault(piece.node, fresh)} = {text}"
-                texts.append(text)
-            layers.append(texts)
+                boxes.append(Box(text, reads, faint=hands_on))
+            layers.append(boxes)
         return layers
 
     @property
     def table(self) -> pd.DataFrame:
         """One row a layer: the class's table, with what the layer computes."""
-        computed = [[text for text in texts if " = " in text] for texts in self.definitions()]
-        return self.function_class.table.assign(computes=["; ".join(texts) for texts in computed])
+        computes = [
+            "; ".join(box.text for box in boxes if not box.faint) for boxes in self._components()
+        ]
+        return self.function_class.table.assign(computes=computes)
 
     @property
     def summary(self) -> str:
         """The rate, and where it comes from, in words."""
-        cls, whole = self.function_class, self.unstructured
+        cls = self.function_class
+        whole = self.unstructured
         if cls.beta_star == math.inf:
             return "It is infinitely smooth: a squared risk n^(−a) is guaranteed for every a < 1."
         binding = (
@@ -114,22 +144,23 @@ class Formula(CompositionalFunction):
         )
         return " ".join(filter(None, [binding, cls.caveat, unstructured]))
 
+    def _columns(self) -> list[Column]:
+        cls = self.function_class
+        binds = cls.table["binds"] & (cls.rate.exponent != -1)
+        columns = [Column("covariates", [Box(name) for name in self.variables])]
+        for i, boxes in enumerate(self._components()):
+            name = f"layer {i} binds" if binds[i] else f"layer {i}"
+            heading = f"{name}\nβ = {short(cls.beta[i])}, t = {cls.active[i]}"
+            columns.append(Column(heading, boxes, binds=binds[i]))
+        return columns
+
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the layers as a diagram, with those that bind in colour."""
-        from theorykit.functions.analysis.diagram import draw, figure_size
-
-        if ax is None:
-            import matplotlib.pyplot as plt
-
-            ax = plt.subplots(figsize=figure_size(self), layout="constrained")[1]
-        return draw(self, ax)
+        """Draw the layers as a diagram, on ``ax`` or a new figure. Those that bind stand out."""
+        return draw(self._columns(), ax)
 
     def diagram(self, format: str) -> bytes:
         """Return the diagram as the contents of a ``"pdf"``, ``"svg"`` or ``"png"`` file."""
-        from theorykit.functions.analysis.diagram import figure
-
-        figure(self).savefig(file := io.BytesIO(), format=format, dpi=150)
-        return file.getvalue()
+        return as_file(self._columns(), format)
 
     def to_json(self) -> str:
         """Write the findings as JSON."""
@@ -152,12 +183,16 @@ class Formula(CompositionalFunction):
 
     def _readable(self) -> pd.DataFrame:
         table = self.table
-        return pd.DataFrame({
-            "layer": table.index, "β": table["beta"].map(short), "active": table["active"],
-            "β*": table["effective_beta"].map(short), "exponent": table["exponent"].map(short),
+        columns = {
+            "layer": table.index,
+            "β": table["beta"].map(short),
+            "active": table["active"],
+            "β*": table["effective_beta"].map(short),
+            "exponent": table["exponent"].map(short),
             "binds": table["binds"].map({True: "yes", False: ""}),
             "computes": [t if len(t) < 300 else f"{t[:298]} …" for t in table["computes"]],
-        })  # fmt: skip
+        }
+        return pd.DataFrame(columns)
 
     def __str__(self) -> str:
         table = self._readable()

@@ -3,7 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError
 from theorykit.core.maximise import maximise
 from theorykit.evidence.rate import same, short
+from theorykit.formulas.derivatives import derivative
 from theorykit.formulas.nodes import Node, fold, has_unknown, value
 from theorykit.functions.analysis.analyze import analyze
 from theorykit.functions.analysis.formula import Formula
@@ -78,44 +79,72 @@ def holder_norm(formula: Any, beta: Smoothness | None = None) -> HolderNorm:
     arguments.positive("beta", beta, most=MAX_BETA)
     if has_unknown(f.root):
         raise InputError(f"{f.name} has unknown functions, so it has no one norm")
-    used, top = sorted(f.root.variables) or [0], math.ceil(beta) - 1
-    arguments.whole(
-        "the number of derivatives", math.comb(len(used) + top, top), most=MAX_DERIVATIVES
-    )
-    A, (low, high) = f.ranges.algebra, f.box[used].T
+    search = _Search(f, beta)
+    count = math.comb(len(search.used) + search.top, search.top)
+    arguments.whole("the number of derivatives", count, most=MAX_DERIVATIVES)
 
-    @cache
-    def derivative(axes: tuple[int, ...]) -> Node:
-        return A.derivative(derivative(axes[:-1]), axes[-1]) if axes else f.root
+    rows = []
+    for order in range(search.top + 1):
+        for axes in itertools.combinations_with_replacement(search.used, order):
+            name = " ".join([*(f"∂{f.variables[j]}" for j in axes), "f"])
+            sup = search.sup(axes)
+            euclidean = max_norm = math.nan
+            if order == search.top:
+                euclidean = search.seminorm(axes, p=2)
+                max_norm = search.seminorm(axes, p=math.inf)
+            rows.append([name, sup, euclidean, max_norm])
+    table = pd.DataFrame(rows, columns=["derivative", "sup", "seminorm", "seminorm_max_norm"])
+    constant = float(table[["sup", "seminorm"]].max().max())
+    summed = float(table[["sup", "seminorm_max_norm"]].sum().sum())
+    return HolderNorm(beta, constant=constant, summed=summed, table=table)
 
-    def at(nodes: list[Node], U: Floats) -> Floats:
-        given = dict(zip((A.variables[j] for j in used), (low * (1 - U) + high * U).T, strict=True))
+
+class _Search:
+    """The suprema of a formula's derivatives, each named by the sorted axes that it is taken along.
+
+    Points U lie in the unit cube of the variables that the formula uses.
+    """
+
+    def __init__(self, f: Formula, beta: Smoothness) -> None:
+        self.used = sorted(f.root.variables) or [0]
+        self.top = math.ceil(beta) - 1  # the highest order
+        self._exponent = beta - self.top
+        self._algebra = f.ranges.algebra
+        self._low, self._high = f.box[self.used].T
+        self._derivatives: dict[tuple[int, ...], Node] = {(): f.root}
+
+    def sup(self, axes: tuple[int, ...]) -> float:
+        """Return a derivative's sup norm."""
+        return maximise(partial(self._size, [self._derivative(axes)], p=1), len(self.used))[0]
+
+    def seminorm(self, axes: tuple[int, ...], p: float) -> float:
+        """Return a highest derivative's Hölder seminorm, for distances in the p-norm (2 or ∞)."""
+        if self._exponent < 1:
+            quotient = partial(self._quotient, self._derivative(axes), p=p)
+            return maximise(quotient, len(self.used), pairs=True)[0]
+        # A Lipschitz constant is the largest gradient, in the dual norm.
+        gradient = [self._derivative(tuple(sorted((*axes, j)))) for j in self.used]
+        dual = 2 if p == 2 else 1
+        return maximise(partial(self._size, gradient, p=dual), len(self.used))[0]
+
+    def _derivative(self, axes: tuple[int, ...]) -> Node:
+        if axes not in self._derivatives:
+            lower = self._derivative(axes[:-1])
+            self._derivatives[axes] = derivative(self._algebra, lower, axes[-1])
+        return self._derivatives[axes]
+
+    def _at(self, nodes: list[Node], U: Floats) -> Floats:
+        X = self._low * (1 - U) + self._high * U
+        given = {self._algebra.variables[j]: x for j, x in zip(self.used, X.T, strict=True)}
         values = fold(nodes, value, given)
         return np.array([np.broadcast_to(values[node], len(U)) for node in nodes])
 
-    def size(nodes: list[Node], order: float, U: Floats) -> Floats:
-        return np.asarray(np.linalg.norm(at(nodes, U), order, axis=0))
+    def _size(self, nodes: list[Node], U: Floats, p: float) -> Floats:
+        return np.asarray(np.linalg.norm(self._at(nodes, U), p, axis=0))
 
-    def quotient(node: Node, order: float, pairs: Floats) -> Floats:
+    def _quotient(self, node: Node, pairs: Floats, p: float) -> Floats:
         U, V = np.split(pairs, 2, axis=1)
-        distance = np.linalg.norm((U - V) * (high - low), order, axis=1)
-        change = np.abs(at([node], U) - at([node], V))[0]
+        distance = np.linalg.norm((U - V) * (self._high - self._low), p, axis=1)
+        change = np.abs(self._at([node], U) - self._at([node], V))[0]
         apart = np.abs(U - V).max(axis=1) > _CLOSEST
-        return np.where(apart, change, 0) / np.where(apart, distance, 1) ** float(beta - top)
-
-    def seminorm(axes: tuple[int, ...], order: float) -> float:
-        if beta - top < 1:
-            return maximise(partial(quotient, derivative(axes), order), len(used), pairs=True)[0]
-        gradient = [derivative(tuple(sorted((*axes, j)))) for j in used]  # in the dual norm
-        return maximise(partial(size, gradient, 2 if order == 2 else 1), len(used))[0]
-
-    rows = []
-    for order in range(top + 1):
-        for axes in itertools.combinations_with_replacement(used, order):
-            name = " ".join([*(f"∂{f.variables[j]}" for j in axes), "f"])
-            sup = maximise(partial(size, [derivative(axes)], 1), len(used))[0]
-            seminorms = [seminorm(axes, p) if order == top else math.nan for p in (2, math.inf)]
-            rows.append([name, sup, *seminorms])
-    table = pd.DataFrame(rows, columns=["derivative", "sup", "seminorm", "seminorm_max_norm"])
-    constant = float(table[["sup", "seminorm"]].max().max())
-    return HolderNorm(beta, constant, float(table[["sup", "seminorm_max_norm"]].sum().sum()), table)
+        return np.where(apart, change, 0) / np.where(apart, distance, 1) ** float(self._exponent)

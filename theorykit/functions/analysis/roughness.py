@@ -1,5 +1,6 @@
 """Find the rough parts of an expression, and how smooth the whole is."""
 
+import itertools
 import math
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from theorykit.formulas.intervals import enclose
-from theorykit.formulas.nodes import Node, below, fold
+from theorykit.formulas.nodes import Glued, Node, Power, below, fold
 from theorykit.formulas.ranges import Ranges
+from theorykit.functions.analysis.unknown import Declared
 from theorykit.functions.structure import Smoothness
 
-_CELLS = 1024
+_CELLS = 1024  # into which a variable's range is cut, to tell singularities apart
 
 
 class Rough(NamedTuple):
@@ -25,13 +27,14 @@ def rough_parts(root: Node, ranges: Ranges) -> dict[Node, Rough]:
     """Return the powers whose singularity may be reached, and the unknown and glued functions."""
     parts = {}
     for node in below([root]):
-        if node.op == "unknown" and node.parameter.beta < math.inf and node.variables:
+        op = node.op
+        if isinstance(op, Declared) and op.beta < math.inf and node.variables:
             inputs = dict.fromkeys(arg for arg in node.args if arg.variables)
-            parts[node] = Rough(node.parameter.beta, tuple(inputs))
-        elif node.op == "glued":
-            parts[node] = Rough(node.parameter.beta, node.args)
-        elif node.op == "power" and node.parameter.has_cusp and ranges.may_vanish(node.args[0]):
-            parts[node] = Rough(node.parameter.exponent, node.args)
+            parts[node] = Rough(op.beta, tuple(inputs))
+        elif isinstance(op, Glued):
+            parts[node] = Rough(op.beta, node.args)
+        elif isinstance(op, Power) and op.has_cusp and ranges.may_vanish(node.args[0]):
+            parts[node] = Rough(op.exponent, node.args)
     return parts
 
 
@@ -55,19 +58,24 @@ def exponent_along(
     """Return a Hölder exponent in one variable. Singularities that are apart do not compound."""
     low, high = ranges.bounds(pivot)
     if not math.isfinite(high - low):
-        return holder_exponent(root, parts, pivot)
+        return holder_exponent(root, parts, start=pivot)
     edges = np.linspace(low, high, _CELLS + 1)
     values = fold([root], enclose, {pivot: np.array([edges[:-1], edges[1:]])})
     inside = [node for node in values if node in parts and node is not pivot]
     reached = np.ones((len(inside), _CELLS), dtype=bool)
     for row, node in zip(reached, inside, strict=True):
-        if node.op == "power":
-            row[:] = (values[node.args[0]][0] <= 0) & (values[node.args[0]][1] >= 0)
+        if isinstance(node.op, Power):
+            base = values[node.args[0]]
+            row[:] = (base[0] <= 0) & (base[1] >= 0)
+    # The distinct sets of parts that may be singular together, within one cell.
     patterns = {column.tobytes(): column for column in reached.T}.values()
     if len(patterns) * len(values) > 100_000:
-        return holder_exponent(root, parts, pivot)
-    local = ({n: parts[n] for n, hit in zip(inside, p, strict=True) if hit} for p in patterns)
-    return min(holder_exponent(root, active, pivot) for active in local)
+        return holder_exponent(root, parts, start=pivot)
+    exponents = []
+    for pattern in patterns:
+        active = {node: parts[node] for node in itertools.compress(inside, pattern)}
+        exponents.append(holder_exponent(root, active, start=pivot))
+    return min(exponents)
 
 
 def merged(root: Node, parts: Mapping[Node, Rough], ranges: Ranges) -> dict[Node, Rough]:
@@ -78,13 +86,17 @@ def merged(root: Node, parts: Mapping[Node, Rough], ranges: Ranges) -> dict[Node
         paths = [g for g, arg in zip(args, node.args, strict=True) if arg.variables]
         return (frozenset.intersection(*paths) if paths else frozenset()) | {node}
 
-    through, result, waiting, seen = fold([root], gates, {}), {}, [root], set()
+    through = fold([root], gates, {})
+    result = {}
+    seen = set()
+    waiting = [root]
     while waiting:
-        if (node := waiting.pop()) in seen:
+        node = waiting.pop()
+        if node in seen:
             continue
         seen.add(node)
         pivot = min(through[node], key=lambda gate: gate.rank)
-        inside = [parts[n] for n in below([node], [pivot]) if n in parts and n is not pivot]
+        inside = [parts[n] for n in below([node], stop=[pivot]) if n in parts and n is not pivot]
         if sum(len(part.inputs) for part in inside) > 1:
             result[node] = Rough(exponent_along(node, pivot, parts, ranges), (pivot,))
         elif node in parts:

@@ -10,6 +10,7 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
+from typing import NamedTuple
 
 from theorykit.formulas.nodes import Node, below
 from theorykit.functions.analysis.roughness import Rough
@@ -18,59 +19,101 @@ from theorykit.functions.structure import Smoothness
 _EFFORT = 100_000  # parts examined, after which the search only follows its best lead
 
 
+class Schedule(NamedTuple):
+    """The outer layers of a class, or all of them.
+
+    Attributes
+    ----------
+    layers
+        The rough parts in each layer, outermost first.
+    ratio
+        The least βᵢ*/tᵢ of these layers, which sets the rate.
+    passed
+        Their ∏ min(β, 1): the share of its smoothness that a layer inside them keeps.
+    left
+        The parts that have no layer yet, outermost first.
+    """
+
+    layers: list[list[Node]]
+    ratio: Smoothness
+    passed: Smoothness
+    left: list[Node]
+
+
 def frontier(roots: list[Node], parts: Mapping[Node, Rough]) -> list[Node]:
     """List the variables and rough parts of which ``roots`` are smooth functions."""
-    return [node for node in below(roots, parts) if node in parts or node.op == "variable"]
+    return [node for node in below(roots, stop=parts) if node in parts or node.is_variable]
 
 
-def schedule(parts: Mapping[Node, Rough]) -> tuple[Smoothness, list[list[Node]]]:
-    """Return min βᵢ*/tᵢ, and the rough layers that attain it, outermost first."""
-    order = sorted(parts, key=lambda node: -node.rank)
-    users: dict[Node, list[Node]] = {node: [] for node in order}
-    for node in order:
-        for source in frontier(list(parts[node].inputs), parts):
-            users.get(source, []).append(node)
-    beta = {node: float(part.beta) for node, part in parts.items()}
-    width = {node: len(part.inputs) for node, part in parts.items()}
-
-    def best_case(left: list[Node]) -> float:
-        """Bound the ratio of what is left, were each part slowed by its own users alone."""
-        passes: dict[Node, float] = {}
-        ratio = math.inf
-        for node in left:
-            outer = min((passes[user] for user in users[node] if user in passes), default=1)
-            passes[node], ratio = (
-                outer * min(beta[node], 1),
-                min(ratio, outer * beta[node] / width[node]),
-            )
-        return ratio
-
-    def choices(left: list[Node]) -> Iterator[list[Node]]:
-        waiting = set(left)
-        ready = [node for node in left if waiting.isdisjoint(users[node])]
-        if free := [node for node in ready if beta[node] >= 1]:  # these slow nothing
-            yield [node for node in free if width[node] == width[free[0]]]
-            return
-        betas, widths = (sorted({key[node] for node in ready}) for key in (beta, width))
-        for least, most in itertools.product(betas[:1] + betas[1:][-7:], widths):
-            if layer := [node for node in ready if beta[node] >= least and width[node] <= most]:
-                yield layer
-
-    ticket, effort = itertools.count(), 0
-    passed: Smoothness = Fraction(1)
-    ratio: Smoothness = math.inf
-    left, layers, queue = order, list[list[Node]](), []  # type: ignore[var-annotated]
-    while left:
+def schedule(parts: Mapping[Node, Rough]) -> Schedule:
+    """Give every rough part a layer."""
+    search = _Search(parts)
+    current = Schedule(layers=[], ratio=math.inf, passed=Fraction(1), left=search.order)
+    queue: list[tuple[float, int, int, Schedule]] = []
+    tickets = itertools.count()
+    effort = 0
+    while current.left:
         if effort > _EFFORT:
             queue.clear()
-        for layer in choices(left):
-            least, most = min(parts[n].beta for n in layer), max(width[n] for n in layer)
-            taken = set(layer)
-            rest, slowed = [node for node in left if node not in taken], passed * min(least, 1)
-            so_far = min(ratio, passed * least / most)
-            bound = float(f"{float(min(so_far, slowed * best_case(rest))):.12g}")  # ties go deeper
-            state = rest, [*layers, layer], slowed, so_far
-            heapq.heappush(queue, (-bound, len(rest), next(ticket), state))
-            effort += len(left)
-        left, layers, passed, ratio = heapq.heappop(queue)[-1]
-    return ratio, layers
+        for layer in search.next_layers(current.left):
+            longer = search.extended(current, layer)
+            # Among equal bounds, the schedule that is nearest to complete goes first.
+            heapq.heappush(queue, (-search.bound(longer), len(longer.left), next(tickets), longer))
+            effort += len(current.left)
+        current = heapq.heappop(queue)[-1]
+    return current
+
+
+class _Search:
+    """The rough parts, with the parts that read each: a part's layer lies inside its users'."""
+
+    def __init__(self, parts: Mapping[Node, Rough]) -> None:
+        self.parts = parts
+        self.order = sorted(parts, key=lambda node: -node.rank)
+        self.beta = {node: float(part.beta) for node, part in parts.items()}
+        self.width = {node: len(part.inputs) for node, part in parts.items()}
+        self.users: dict[Node, list[Node]] = {node: [] for node in self.order}
+        for node in self.order:
+            for source in frontier(list(parts[node].inputs), parts):
+                if source in parts:
+                    self.users[source].append(node)
+
+    def next_layers(self, left: list[Node]) -> Iterator[list[Node]]:
+        """Yield the layers that are worth trying next."""
+        beta = self.beta
+        width = self.width
+        waiting = set(left)
+        ready = [node for node in left if waiting.isdisjoint(self.users[node])]
+        free = [node for node in ready if beta[node] >= 1]  # these slow nothing
+        if free:
+            yield [node for node in free if width[node] == width[free[0]]]
+            return
+        roughest, *others = sorted({beta[node] for node in ready})
+        widths = sorted({width[node] for node in ready})
+        for least, most in itertools.product([roughest, *others[-7:]], widths):
+            layer = [node for node in ready if beta[node] >= least and width[node] <= most]
+            if layer:
+                yield layer
+
+    def extended(self, outer: Schedule, layer: list[Node]) -> Schedule:
+        """Put one more layer inside a schedule."""
+        beta = min(self.parts[node].beta for node in layer)
+        width = max(self.width[node] for node in layer)
+        taken = set(layer)
+        return Schedule(
+            layers=[*outer.layers, layer],
+            ratio=min(outer.ratio, outer.passed * beta / width),
+            passed=outer.passed * min(beta, 1),
+            left=[node for node in outer.left if node not in taken],
+        )
+
+    def bound(self, outer: Schedule) -> float:
+        """Bound the ratio of any completion, as if each part were slowed by its own users alone."""
+        passes: dict[Node, float] = {}
+        ratio = math.inf
+        for node in outer.left:
+            kept = min((passes[user] for user in self.users[node] if user in passes), default=1)
+            passes[node] = kept * min(self.beta[node], 1)
+            ratio = min(ratio, kept * self.beta[node] / self.width[node])
+        bound = float(min(outer.ratio, outer.passed * ratio))
+        return float(f"{bound:.12g}")  # so that round-off breaks no tie

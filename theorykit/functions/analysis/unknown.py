@@ -9,30 +9,31 @@ from typing import Any
 import numpy as np
 
 from theorykit.core import arguments
-from theorykit.core.arguments import Floats, Interval
+from theorykit.core.arguments import Floats
+from theorykit.formulas.nodes import Unknown
 from theorykit.functions.classes import CompositionalFunction, Holder, interval
 from theorykit.functions.structure import Smoothness, smoothness
 
 
 @dataclass(frozen=True)
-class Unknown:
-    """A declared function. When called, a hard member of its class stands in for it."""
+class Declared(Unknown):
+    """An unknown function of known smoothness. When called, a hard member stands in for it."""
 
-    name: str
     beta: Smoothness
-    range: Interval
     arity: int
     seed: int
 
     @classmethod
-    def declared(cls, name: str, declaration: Any, arity: int, seed: int) -> "Unknown":
+    def read(cls, name: str, declaration: Any, arity: int, seed: int) -> "Declared":
         """Read a smoothness, or a mapping with ``beta`` and ``range``."""
         parts = declaration if isinstance(declaration, Mapping) else {"beta": declaration}
         for key in parts:
             arguments.one_of(f"key in the declaration of {name}:", key, ("beta", "range"))
-        ends = interval(f"the range of {name}", parts["range"]) if "range" in parts else None
+        ends = (-math.inf, math.inf)
+        if "range" in parts:
+            ends = interval(f"the range of {name}", parts["range"])
         beta = smoothness(f"the smoothness of {name}", parts.get("beta"))
-        return cls(name, beta, ends or (-math.inf, math.inf), arity, seed)
+        return cls(name, range=ends, beta=beta, arity=arity, seed=seed)
 
     @cached_property
     def _stand_in(self) -> CompositionalFunction:

@@ -7,6 +7,8 @@ from typing import TypeAlias
 
 from theorykit.core.errors import InputError
 from theorykit.formulas import parse as formulas
+from theorykit.formulas.terms import Head
+from theorykit.formulas.terms import Term as Written
 
 #: A sum of terms. A term lists its function's arguments: the number of an input, or another sum.
 Sum: TypeAlias = tuple["Term", ...]
@@ -29,19 +31,19 @@ def parse(text: str) -> Sum:
     if not isinstance(text, str) or len(text) > MAX_TEXT or text.count("(") > MAX_TERMS:
         raise InputError(f"graph must be a formula of at most {MAX_TERMS} functions, {_EXAMPLE}")
 
-    def terms(term: formulas.Term) -> Sum:
-        if term.head == "+":
+    def terms(term: Written) -> Sum:
+        if term.head is Head.SUM:
             return tuple(part for arg in term.args for part in terms(arg))
-        if term.head.endswith("()") and 1 <= len(term.args) <= MAX_ARGUMENTS:
+        if term.head is Head.CALL and 1 <= len(term.args) <= MAX_ARGUMENTS:
             return (tuple(map(argument, term.args)),)
         raise InputError(
             f"graph must add functions of 1 to {MAX_ARGUMENTS} arguments, {_EXAMPLE}; "
             f"got {str(term)!r}"
         )
 
-    def argument(term: formulas.Term) -> int | Sum:
-        if term.head == "name" and re.fullmatch(r"x[1-9][0-9]{0,8}", term.source):
-            return int(term.source[1:]) - 1
+    def argument(term: Written) -> int | Sum:
+        if term.head is Head.NAME and re.fullmatch(r"x[1-9][0-9]{0,8}", term.name):
+            return int(term.name[1:]) - 1
         return terms(term)
 
     try:
