@@ -1,7 +1,7 @@
-"""What theorykit's regressors have in common, and what a rate check may ask of them."""
+"""The base of theorykit's regressors and of your own, and the seeding of any other."""
 
 import copy
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,10 @@ from theorykit.core import arguments, labels
 from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError, blaming_input
 
+#: What scikit-learn takes as a ``random_state``.
+RandomState: TypeAlias = int | np.random.RandomState | None
+
+_LARGEST_VALUE = 1e100
 _UNCHECKED = {"dtype": float, "ensure_all_finite": False}  # our own check names the rows
 
 
@@ -43,8 +47,9 @@ def seeded_splitter(splitter: Any, seed: int) -> Any:
 
 
 def _shuffles_unseeded(value: Any) -> bool:
-    unseeded = hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None
-    return unseeded and bool(getattr(value, "shuffle", True))
+    if not hasattr(value, "get_n_splits") or not hasattr(value, "random_state"):
+        return False
+    return value.random_state is None and bool(getattr(value, "shuffle", True))
 
 
 def _seeded_grid(grid: Any, seed: int) -> Any:
@@ -52,19 +57,46 @@ def _seeded_grid(grid: Any, seed: int) -> Any:
         return {name: _seeded_grid(options, seed) for name, options in grid.items()}
     if isinstance(grid, list):
         return [_seeded_grid(option, seed) for option in grid]
-    return seeded(grid, seed) if hasattr(grid, "get_params") else seeded_splitter(grid, seed)
+    if hasattr(grid, "get_params"):
+        return seeded(grid, seed)
+    return seeded_splitter(grid, seed)
 
 
 class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A scikit-learn regressor, safe on threads, that fits the columns of a 2-D y independently.
+    """The base of theorykit's regressors, and of your own.
 
-    The columns of a data frame go by name, and what is masked counts as missing.
+    A subclass writes a constructor that only stores its arguments, as scikit-learn requires, and
+    two methods: `fit_response` and `predict_response`. It inherits `fit` and `predict`, which
+    refuse missing values, match a data frame's columns by name, and fit each column of a 2-D y
+    independently.
+
+    It may also override `diagnose`, `check_parameters`, `default_range`, `default_replicates` and
+    `theory_tuning`. If it is random, it should draw only from a parameter ``random_state``, which
+    a check seeds for each replicate.
 
     Attributes
     ----------
+    learned_
+        What `fit_response` returned. For a 2-D y this and ``diagnostics_`` are lists, with one
+        entry for each column.
     diagnostics_
-        The tuning, as a dict of numbers and words; the entry ``"note"`` reports a repair. For a
-        2-D y this and the other fitted attributes are lists, with one entry a column.
+        The tuning, as a dict of numbers and words; the entry ``"note"`` reports a repair.
+    n_features_in_, feature_names_in_
+        The number of columns of X, and their names if they had any.
+
+    Examples
+    --------
+    >>> class Polynomial(Estimator):
+    ...     def __init__(self, degree=1):
+    ...         self.degree = degree
+    ...
+    ...     def fit_response(self, X, y):
+    ...         return np.polyfit(X[:, 0], y, self.degree)
+    ...
+    ...     def predict_response(self, coefficients, X):
+    ...         return np.polyval(coefficients, X[:, 0])
+    >>> Polynomial(degree=2).fit([[0], [1], [2]], [0, 1, 4]).predict([[3]]).round(6)
+    array([9.])
     """
 
     #: Whether fitting many columns at once is cheaper than fitting each.
@@ -72,12 +104,52 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     #: The labels of the training columns, if they had any.
     _names: list[Any] | None = None
 
+    def fit_response(self, X: Floats, y: Floats) -> Any:
+        """Fit one response, and return whatever `predict_response` will need.
+
+        X has shape (n, d) and y has shape (n,); both hold finite floats. This is called once for
+        each column of y, so it should change neither X nor the estimator. An estimator that
+        overrides `fit` and `predict`, as theorykit's own do, has no need of it.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define fit_response(self, X, y)")
+
+    def predict_response(self, learned: Any, X: Floats, /) -> ArrayLike:
+        """Return one prediction for each row of X, given what `fit_response` returned."""
+        name = type(self).__name__
+        raise NotImplementedError(f"{name} must define predict_response(self, learned, X)")
+
+    def diagnose(self, learned: Any, /) -> dict[str, Any]:
+        """Return the ``diagnostics_`` of one response. A rate check tabulates their numbers."""
+        return {}
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit ``y``, or each of its columns separately."""
+        X, Y = self._training_data(X, y)
+        self._learned = [self.fit_response(X, response) for response in Y]
+        self.learned_ = self._by_column(self._learned)
+        self.diagnostics_ = self._by_column([self.diagnose(each) for each in self._learned])
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Predict at each row of ``X``, with a column for each response if y was 2-D."""
+        X = self._new_points(X)
+        columns = []
+        for learned in self._learned:
+            values = arguments.floats("the predictions", self.predict_response(learned, X))
+            if values.shape != (len(X),):
+                raise InputError(
+                    f"{type(self).__name__}.predict_response must return one value for each row, "
+                    f"in shape ({len(X)},); got {values.shape}"
+                )
+            columns.append(values)
+        return np.transpose(self._by_column(columns))
+
     def default_replicates(self, dim: int) -> int:
         """Return the number of replicates that a default check can afford."""
         return 20
 
     def default_range(self, dim: int, design: str) -> tuple[int, int]:
-        """Return the smallest and largest n that a default check uses."""
+        """Return the smallest and largest n of a default check, on a "grid" or "random" design."""
         return 2**7, 2**14
 
     def theory_tuning(self) -> str | None:
@@ -85,12 +157,15 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return None
 
     def check_parameters(self) -> None:
-        """Raise if a parameter is invalid."""
+        """Raise if a parameter is invalid. It is called before each fit, and before a check."""
 
     def _training_data(
         self, X: ArrayLike, y: ArrayLike, reset: bool = True
     ) -> tuple[Floats, Floats]:
-        """Validate, and return X and the responses as rows."""
+        """Check the parameters and the data; return X, and the responses as rows.
+
+        Without ``reset``, X must have the columns of the previous fit.
+        """
         self.check_parameters()
         separately = (_UNCHECKED, _UNCHECKED | {"ensure_2d": False})
         if reset:
@@ -98,16 +173,19 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         y = labels.in_row_order("y", y, "X", X)
         X = labels.with_columns("X", X, self._names)
         with blaming_input():
-            X, y = arguments.unmasked(X), arguments.unmasked(y)
+            X = arguments.unmasked(X)
+            y = arguments.unmasked(y)
             X, y = validate_data(self, X, y, reset=reset, validate_separately=separately)
             check_consistent_length(X, y)
-        X, y = arguments.finite("X", X), arguments.finite("y", y)
-        if max(np.abs(X).max(), np.abs(y).max()) > 1e100:
+        X = arguments.finite("X", X)
+        y = arguments.finite("y", y)
+        if max(np.abs(X).max(), np.abs(y).max()) > _LARGEST_VALUE:
             raise InputError("X or y has values beyond 1e100, whose squares overflow; rescale them")
         self._single = y.ndim == 1
         return X, y.reshape(len(y), -1).T.copy()
 
     def _new_points(self, X: ArrayLike) -> Floats:
+        """Check rows to predict at, and return them with the columns of the fit."""
         check_is_fitted(self, "diagnostics_")
         X = labels.with_columns("X", X, self._names)
         with blaming_input():
@@ -135,7 +213,7 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return float(super().score(X, y, sample_weight=sample_weight))
 
     def _prediction(self, moments: Floats, return_std: bool, include_noise: bool) -> Any:
-        """Shape means and variances, with a row a response, as ``predict`` returns them."""
+        """Shape means and variances, with a row for each response, as ``predict`` returns them."""
         mean, variance = moments
         if not return_std:
             return self._by_column(mean).T
@@ -143,7 +221,7 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self._by_column(mean).T, np.sqrt(self._by_column(variance + noise).T)
 
     def _by_column(self, values: Any) -> Any:
-        """Unwrap a list with one entry a response, if y was 1-D."""
+        """Unwrap a list with one entry for each response, if y was 1-D."""
         return values[0] if self._single else values
 
     def __sklearn_tags__(self) -> Any:
