@@ -18,7 +18,7 @@ import theorykit as tk
 from theorykit.claims import designs, floors, housing, tables
 from theorykit.networks.data import Contrasts, Data
 from theorykit.networks.trainer import Trainer, cosine
-from theorykit.spatial.regressor import decorrelate
+from theorykit.spatial.decorrelation import decorrelate
 
 
 def smooth(n, dim, seed=0):

@@ -1,1 +1,1 @@
-"""Gaussian process regression, exact and Vecchia."""
+"""Gaussian process regression: the estimators, each of which is a `base.GaussianProcess`."""

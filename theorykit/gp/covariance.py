@@ -15,11 +15,15 @@ from theorykit.gp.inference.model import Shape
 
 @lru_cache(16)
 def matern_table(nu: float) -> Floats:
-    """Tabulate M_ν(√u) for `simd.lookup`, to a few units of round-off. ν = ∞ is exp(−u/2)."""
+    """Tabulate M_ν(√u) for `simd.lookup`, to a few units of round-off. ν = ∞ is exp(−u/2).
+
+    Each octave of u is cut into pieces, and each piece has a row: the coefficients of the
+    polynomial that interpolates there at eight Chebyshev nodes.
+    """
     t = np.cos(np.pi * (np.arange(8) + 0.5) / 8)
     octave, piece = np.divmod(np.arange((OCTAVES[1] - OCTAVES[0]) * PIECES + 1), PIECES)
     u = np.ldexp(1 + (piece[:, None] + (t + 1) / 2) / PIECES, octave[:, None] + OCTAVES[0])
-    values = (u < 1).astype(float)
+    values = (u < 1).astype(float)  # where it does not vary, it is 1 near by and 0 far away
     varying = (u[:, 0] ** min(nu, 1) > 1e-20) & (u[:, 0] < 1e4 + 500 * nu)
     varying[[0, -1]] = False
     u = u[varying]
@@ -39,7 +43,8 @@ def nu_table(nu: float, step: float = 1e-4) -> Floats:
 
 def in_lanes(rows: Floats, padding: float = 0.0) -> Floats:
     """Lay rows out for `simd.vectors`: eight at a time, a vector for each column."""
-    padded = np.vstack([rows, np.full((-len(rows) % LANES, rows.shape[1]), padding)])
+    missing = -len(rows) % LANES
+    padded = np.vstack([rows, np.full((missing, rows.shape[1]), padding)])
     laid = aligned_zeros(padded.size)
     laid[:] = padded.reshape(-1, LANES, rows.shape[1]).mT.ravel()
     return laid

@@ -1,6 +1,7 @@
 """The Vecchia process on the layered norming DAG."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 from theorykit.core.arguments import Floats
@@ -8,25 +9,38 @@ from theorykit.core.labels import Columns
 from theorykit.evidence.rate import exact
 from theorykit.fields.matern import Matern
 from theorykit.gp.base import GaussianProcess
-from theorykit.gp.inference.model import Model, Shape
+from theorykit.gp.docstrings import with_shared_sections
+from theorykit.gp.inference.ascent import Ascent
+from theorykit.gp.inference.estimate import Estimate
+from theorykit.gp.inference.model import Model
+from theorykit.gp.inference.problem import Problem
+from theorykit.gp.inference.solver import GradientSolver, Solver, fit_on_lattice
 from theorykit.gp.vecchia.grid import GridModel
 from theorykit.gp.vecchia.latent import LatentModel
 from theorykit.gp.vecchia.norming_dag import NormingDAG
 from theorykit.gp.vecchia.response import ResponseModel
 
 
+@with_shared_sections
 class NormingGP(GaussianProcess):
-    """Regression with the slides' Vecchia prior, on any sites.
+    """Regression with the Vecchia prior of Szabó (2025), on any sites.
 
-    Each site is conditioned on a norming set in coarser layers. Takes the parameters of
-    `GaussianProcess`; an estimated ν stays at or below the kernel's ⌈ν⌉, for which those sets are
-    norming.
+    Each site is conditioned on a norming set in coarser layers. An estimated ν stays at or below
+    the kernel's ⌈ν⌉, for which those sets are norming.
 
     Parameters
     ----------
+    $parameters
+    $gradient_parameters
     n_parents
         By default binom(⌈ν⌉ − 1 + d, d), which is enough for the minimax rate. More bring the
         process nearer the Matérn, and predict better on real data.
+
+    Attributes
+    ----------
+    $attributes
+    dag_
+        The `NormingDAG` of the sites.
 
     Examples
     --------
@@ -42,16 +56,30 @@ class NormingGP(GaussianProcess):
     shares_work = True
 
     def __init__(
-        self, kernel: Matern | None = None, noise_variance: float | None = None,
-        mean: str = "constant", tune: bool | str = True, *, n_parents: int | None = None,
-        estimate_nu: bool = False, per_axis: bool = False,
-        site_columns: Columns | None = None, beta: float | None = None,
+        self,
+        kernel: Matern | None = None,
+        noise_variance: float | None = None,
+        mean: str = "constant",
+        tune: bool | str = True,
+        *,
+        n_parents: int | None = None,
+        estimate_nu: bool = False,
+        per_axis: bool = False,
+        site_columns: Columns | None = None,
+        beta: float | None = None,
         tol: float | None = None,
-    ) -> None:  # fmt: skip
+    ) -> None:
         super().__init__(
-            kernel, noise_variance, mean, tune, estimate_nu=estimate_nu, per_axis=per_axis,
-            site_columns=site_columns, beta=beta, tol=tol,
-        )  # fmt: skip
+            kernel=kernel,
+            noise_variance=noise_variance,
+            mean=mean,
+            tune=tune,
+            estimate_nu=estimate_nu,
+            per_axis=per_axis,
+            site_columns=site_columns,
+            beta=beta,
+            tol=tol,
+        )
         self.n_parents = n_parents
 
     def default_range(self, dim: int, design: str) -> tuple[int, int]:
@@ -63,17 +91,46 @@ class NormingGP(GaussianProcess):
     @property
     def dag_(self) -> Any:
         """The fitted `NormingDAG`; for a 2-D y, that of its first column."""
-        return vars(self._posteriors[0].model)["graph"]
+        model = self._posteriors[0].model
+        assert isinstance(model, GridModel | LatentModel)
+        return model.graph
 
-    @property
     def _largest_nu(self) -> float:
-        return math.ceil(exact("nu", self._given.nu))
+        return math.ceil(exact("nu", self._kernel().nu))
 
-    def _build_model(self, sites: Floats, stretch: Floats | float) -> Model:
-        plain = not (self.estimate_nu or self._anisotropic)
-        dag = NormingDAG(sites, self._given.nu, self.n_parents, stretch=stretch, use_grid=plain)
+    def _solver(self) -> Solver:
+        tuning = self._tuning()
+        return NormingSolver(
+            nu=tuning.kernel.nu,
+            n_parents=self.n_parents,
+            use_grid=not (tuning.needs_gradients or tuning.anisotropic),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class NormingSolver(GradientSolver):
+    """The latent form on a norming DAG.
+
+    A grid has few distinct families, so that form is cheap enough to tune on directly, provided
+    that ν is fixed and there is one length scale. Elsewhere the response form is tuned first.
+    """
+
+    nu: float
+    n_parents: int | None
+    use_grid: bool
+
+    def model(self, sites: Floats, stretch: Floats | float) -> Model:
+        """See `Solver.model`."""
+        dag = NormingDAG(sites, self.nu, self.n_parents, stretch=stretch, use_grid=self.use_grid)
         return GridModel(dag) if dag.grid else ResponseModel(dag)
 
-    def _final_model(self, model: Model, shape: Shape) -> Model:
-        assert isinstance(model, ResponseModel)
-        return LatentModel(model.graph)
+    def fit(self, problem: Problem, model: Model) -> list[Estimate]:
+        """See `Solver.fit`."""
+        if isinstance(model, GridModel):
+            return fit_on_lattice(problem, model)
+        return super().fit(problem, model)
+
+    def finish(self, ascent: Ascent) -> Estimate:
+        """See `GradientSolver.finish`."""
+        assert isinstance(ascent.model, ResponseModel)
+        return ascent.finish_on(LatentModel(ascent.model.graph), retune=True)

@@ -20,7 +20,7 @@ class KernelEstimator(Estimator):
     default_kernel: ClassVar[Matern] = Matern(2.5)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters; if ``deep``, those of a given kernel too."""
+        """Return the parameters; if ``deep``, also those of the kernel, if one was given."""
         parameters: dict[str, Any] = super().get_params(deep)
         if deep and isinstance(self.kernel, Matern | SquaredExponential):
             parameters |= {_PREFIX + name: value for name, value in asdict(self.kernel).items()}

@@ -6,18 +6,28 @@ from theorykit.core.compiled.simd import LANES, filled, lane, lookup, minimum, v
 
 
 @jit
-def smooth(rows: Floats, queries: Floats, skip: Ints, scales: Floats, table: Floats, work: Floats,
-           out: Floats) -> None:  # fmt: skip
-    """Average y about each query, for each inverse squared bandwidth, leaving out row ``skip``.
+def smooth(
+    rows: Floats,
+    queries: Floats,
+    skip: Ints,
+    scales: Floats,
+    table: Floats,
+    work: Floats,
+    out: Floats,
+) -> None:
+    """Average y about each query, for each of ``scales``, the inverse squared bandwidths.
 
-    ``rows`` holds the covariates and then y, in lanes. Weights are relative to the nearest row's,
-    so that they cannot all underflow.
+    ``rows`` holds the covariates and then y, in lanes. Query i leaves out row ``skip[i]``, unless
+    that is negative. Weights are relative to the nearest row's, so that they cannot all underflow.
     """
-    dim, data, squares = queries.shape[1], vectors(at(rows, 0)), vectors(at(work, 0))
+    dim = queries.shape[1]
+    data = vectors(at(rows, 0))
+    squares = vectors(at(work, 0))
     blocks = len(work) // LANES
     for i in range(len(queries)):
         for j in range(blocks):
-            square, x = filled(0.0), at(data, j * (dim + 1))
+            x = at(data, j * (dim + 1))
+            square = filled(0.0)
             for h in range(dim):
                 square += (x[h] - queries[i, h]) * (x[h] - queries[i, h])
             squares[j] = square
@@ -30,11 +40,15 @@ def smooth(rows: Floats, queries: Floats, skip: Ints, scales: Floats, table: Flo
         for k in range(LANES):
             nearest = min(nearest, lane(least, k))
         for s in range(len(scales)):
-            mass, total = filled(0.0), filled(0.0)
+            mass = filled(0.0)
+            total = filled(0.0)
             for j in range(blocks):
                 weight = lookup(at(table, 0), scales[s] * (squares[j] - nearest))[0]
-                mass, total = mass + weight, total + weight * data[j * (dim + 1) + dim]
-            above, below = 0.0, 0.0
+                mass += weight
+                total += weight * data[j * (dim + 1) + dim]
+            numerator = 0.0
+            denominator = 0.0
             for k in range(LANES):
-                above, below = above + lane(total, k), below + lane(mass, k)
-            out[i, s] = above / below
+                numerator += lane(total, k)
+                denominator += lane(mass, k)
+            out[i, s] = numerator / denominator

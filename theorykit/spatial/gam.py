@@ -1,5 +1,6 @@
 """Generalised additive models, by penalised splines."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,6 +15,8 @@ from theorykit.core.threads import serial_blas
 from theorykit.fields.sites import bounding_box
 
 MAX_COEFFICIENTS = 5000
+_LINK_ROUNDS = 20  # at most
+_PENALTY_ROUNDS = 30  # at most
 
 
 class GAM(Estimator):
@@ -30,6 +33,13 @@ class GAM(Estimator):
     penalty
         The weight of each function's squared second differences. By default each has its own, by
         restricted maximum likelihood.
+
+    Attributes
+    ----------
+    diagnostics_
+        Holds ``"freedom"``, the effective degrees of freedom. For a 2-D y, a list of such dicts.
+    n_features_in_, feature_names_in_
+        The number of columns of X, and their names if they had any.
 
     Examples
     --------
@@ -59,84 +69,131 @@ class GAM(Estimator):
         k = int(self.n_splines)
         arguments.whole("n_splines times the covariates", k * X.shape[1], most=MAX_COEFFICIENTS)
         with serial_blas():
-            B = _basis(X, box := bounding_box(X), k)
-            self._fits = [self._fit(B, box, y) for y in Y]
-        self.diagnostics_ = self._by_column(
-            [{"freedom": sum(part.freedom for part in fit)} for fit in self._fits]
-        )
+            splines = _Splines(bounding_box(X), k)
+            B = splines(X)
+            self._fits = [self._fit(splines, B, response) for response in Y]
+        self.diagnostics_ = self._by_column([{"freedom": fit.freedom} for fit in self._fits])
         return self
 
-    def _fit(self, B: sparse.csr_array, box: Floats, y: Floats) -> list["_Additive"]:
-        inner = _penalised(B, box, y, np.ones(len(y)), self.penalty)
+    def _fit(self, splines: "_Splines", B: sparse.csr_array, y: Floats) -> "_Fit":
+        """Fit one response, given the splines' values ``B`` at the training rows."""
+        even = np.ones(len(y))
+        inner = _penalised(splines, B, y, weights=even, penalty=self.penalty)
+        best = _Fit(inner)
         if self.link == "identity":
-            return [inner]
-        best, least, k = [inner], np.inf, max(int(self.n_splines) // 2, 4)
-        for _ in range(20):
+            return best
+        least_gcv = np.inf
+        for _ in range(_LINK_ROUNDS):
             index = inner.level + B @ inner.coefficients[:, None]
-            span = bounding_box(index)
-            link = _penalised(_basis(index, span, k), span, y, np.ones(len(y)), self.penalty)
+            outer = _Splines(bounding_box(index), max(splines.count // 2, 4))
+            link = _penalised(outer, outer(index), y, weights=even, penalty=self.penalty)
+            fit = _Fit(inner, link)
             residual = y - link(index)
-            spare = max(len(y) - 1.4 * (inner.freedom + link.freedom), 1)
-            if (gcv := residual @ residual / spare**2) >= least * (1 - 1e-4):
+            gcv = float(residual @ residual / max(len(y) - 1.4 * fit.freedom, 1) ** 2)
+            if gcv >= least_gcv * (1 - 1e-4):
                 break
-            best, least, step = [inner, link], float(gcv), 1e-6 * np.ptp(span)
+            best = fit
+            least_gcv = gcv
+
+            # A Gauss–Newton step for the sum inside Ψ.
+            step = 1e-6 * np.ptp(outer.box)
             slope = (link(index + step) - link(index - step)) / (2 * step)
             weights = slope**2 + 0.01 * np.mean(slope**2) + 1e-100  # damped where Ψ is flat
             working = index[:, 0] + slope * residual / weights
-            inner = _penalised(B, box, working, weights / weights.mean(), self.penalty)
+            weights /= weights.mean()
+            inner = _penalised(splines, B, working, weights=weights, penalty=self.penalty)
         return best
 
     def predict(self, X: ArrayLike) -> Floats:
         """Evaluate the fitted function."""
         X = self._new_points(X)
-        means = [
-            fit[1](fit[0](X)[:, None].clip(*fit[1].box[0])) if fit[1:] else fit[0](X)
-            for fit in self._fits
-        ]
-        return np.transpose(self._by_column(means))
+        return np.transpose(self._by_column([fit(X) for fit in self._fits]))
+
+
+@dataclass(frozen=True)
+class _Splines:
+    """``count`` cubic B-splines across each side of a box, continued beyond it by tangents."""
+
+    box: Floats
+    count: int
+
+    def __call__(self, X: Floats) -> sparse.csr_array:
+        """Evaluate them, with a block of columns for each covariate."""
+        intervals = self.count - 3
+        knots = np.arange(-3.0, self.count + 1)
+        blocks = []
+        for u in ((X - self.box[:, 0]) / np.ptp(self.box, axis=1) * intervals).T:
+            inside = u.clip(0, intervals)
+            B = BSpline.design_matrix(inside, knots, 3)
+            # The slopes of the four splines that reach the lower end, or the upper.
+            tangent = np.where(u[:, None] < 0, [-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5])
+            B.data += (tangent * (u - inside)[:, None]).ravel()
+            blocks.append(B)
+        return sparse.hstack(blocks, format="csr")
 
 
 class _Additive(NamedTuple):
-    box: Floats
+    """A constant plus a spline in each covariate, and its effective degrees of freedom."""
+
+    splines: _Splines
     level: float
     coefficients: Floats
     freedom: float
 
     def __call__(self, X: Floats) -> Floats:
-        B = _basis(X, self.box, len(self.coefficients) // len(self.box))
-        return np.asarray(self.level + B @ self.coefficients)
+        return np.asarray(self.level + self.splines(X) @ self.coefficients)
 
 
-def _basis(X: Floats, box: Floats, k: int) -> sparse.csr_array:
-    """Evaluate k B-splines in each covariate, continued by their tangents."""
-    knots, blocks = np.arange(-3.0, k + 1), []
-    for u in ((X - box[:, 0]) / np.ptp(box, axis=1) * (k - 3)).T:
-        B = BSpline.design_matrix(inside := u.clip(0, k - 3), knots, 3)
-        tangent = np.where(u[:, None] < 0, [-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5])
-        B.data += (tangent * (u - inside)[:, None]).ravel()
-        blocks.append(B)
-    return sparse.hstack(blocks, format="csr")
+class _Fit(NamedTuple):
+    """The sum g₁ + … + g_d, and the link Ψ unless that is the identity."""
+
+    inner: _Additive
+    link: _Additive | None = None
+
+    @property
+    def freedom(self) -> float:
+        if self.link is None:
+            return self.inner.freedom
+        return self.inner.freedom + self.link.freedom
+
+    def __call__(self, X: Floats) -> Floats:
+        index = self.inner(X)
+        if self.link is None:
+            return index
+        low, high = self.link.splines.box[0]
+        return self.link(index[:, None].clip(low, high))
 
 
 def _penalised(
-    B: sparse.csr_array, box: Floats, y: Floats, weights: Floats, penalty: float | None
+    splines: _Splines, B: sparse.csr_array, y: Floats, *, weights: Floats, penalty: float | None
 ) -> _Additive:
     """Solve weighted least squares, with the penalties by Fellner and Schall's iteration."""
-    dim, level = len(box), float(np.average(y, weights=weights))
-    k, y, weighted = B.shape[1] // dim, y - level, B.T * weights
-    gram, cross = (weighted @ B).toarray(), weighted @ y
-    rough = np.diff(np.eye(k), 2, axis=0).T @ np.diff(np.eye(k), 2, axis=0)
+    n = len(y)
+    dim = len(splines.box)
+    k = splines.count
+    level = float(np.average(y, weights=weights))
+    y = y - level
+    weighted = B.T * weights
+    gram = (weighted @ B).toarray()
+    cross = weighted @ y
+    differences = np.diff(np.eye(k), 2, axis=0)
+    rough = differences.T @ differences
     # Each function's constant is the others' too; a slight ridge picks one of the equal fits.
-    ridge, lambdas = 1e-8 * len(y) * np.eye(dim * k), np.full(dim, penalty or 1.0)
-    for _ in range(1 if penalty else 30):
+    ridge = 1e-8 * n * np.eye(dim * k)
+    lambdas = np.full(dim, penalty or 1.0)
+    for _ in range(_PENALTY_ROUNDS):
         inverse = linalg.inv(gram + np.kron(np.diag(lambdas), rough) + ridge)
         theta = inverse @ cross
-        theta += inverse @ (ridge @ theta)
-        freedom, parts = float(np.vdot(inverse, gram)), theta.reshape(dim, k)
-        noise = weights @ (y - B @ theta) ** 2 / max(len(y) - freedom, 1)
-        used = k - 2 - lambdas * np.einsum("jajb,ab->j", inverse.reshape(dim, k, dim, k), rough)
-        bends = (np.diff(parts, 2) ** 2).sum(axis=1) + 1e-200
-        old, lambdas = lambdas, np.clip(noise * used.clip(1e-6) / bends, 1e-6, 1e4 * len(y))
-        if np.abs(np.log(lambdas / old) * used.clip(0, 1)).max() < 0.01:
+        theta += inverse @ (ridge @ theta)  # undo the ridge's shrinkage
+        freedom = float(np.vdot(inverse, gram))
+        if penalty is not None:
             break
-    return _Additive(box, level, theta, freedom)
+        noise = weights @ (y - B @ theta) ** 2 / max(n - freedom, 1)
+        # For each function, the degrees of freedom beyond a line's, and the roughness.
+        used = k - 2 - lambdas * np.einsum("jajb,ab->j", inverse.reshape(dim, k, dim, k), rough)
+        bends = (np.diff(theta.reshape(dim, k), 2) ** 2).sum(axis=1) + 1e-200
+        previous = lambdas
+        lambdas = np.clip(noise * used.clip(1e-6) / bends, 1e-6, 1e4 * n)
+        if np.abs(np.log(lambdas / previous) * used.clip(0, 1)).max() < 0.01:
+            break
+    return _Additive(splines, level=level, coefficients=theta, freedom=freedom)

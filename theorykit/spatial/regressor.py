@@ -1,7 +1,7 @@
 """A trend in the covariates, plus a Vecchia field over the sites."""
 
 import copy
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,34 +11,34 @@ from sklearn.utils import check_random_state
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Ints
 from theorykit.core.errors import InputError, InputTypeError
-from theorykit.core.estimator import Estimator, seeded
+from theorykit.core.estimator import Estimator, RandomState, seeded
 from theorykit.core.labels import Columns
 from theorykit.core.threads import serial_blas, thread_map
 from theorykit.fields.matern import Matern
 from theorykit.gp.base import GaussianProcess
-from theorykit.gp.inference.model import Shape
 from theorykit.gp.nngp import NNGP
-from theorykit.gp.vecchia.factor import Kriger, described
-from theorykit.gp.vecchia.graph import NeighbourGraph, inverse
-from theorykit.networks.data import Contrasts
 from theorykit.networks.sparse_relu import SparseReLU
-
-_PARENTS = 10  # in a contrast; each costs a pass through the network
-_ROUNDS = 8  # of backfitting
+from theorykit.spatial.decorrelation import backfit, decorrelate
 
 
-def decorrelate(sites: Floats, field: GaussianProcess) -> Contrasts:
-    """Return each row's error of prediction from earlier ones, under a fitted field and noise."""
-    kernel = field.kernel_
-    points = kernel.embed(sites) * kernel.taus
-    graph, n = NeighbourGraph(points, _PARENTS, merge=False), len(sites)
-    shape = Shape(kernel.nu, (1.0,), field.noise_variance_ / kernel.variance)
-    rows = described(graph.points, 1.0)
-    laws = Kriger(rows, rows, graph.parents, shape).all()
-    coefficients = np.column_stack([np.ones(n), -laws.weights[:, 0]]) / np.sqrt(laws.variances)
-    coefficients /= np.sqrt((coefficients**2).sum() / n)  # so that penalties keep their meaning
-    members = inverse(graph.site)[np.column_stack([np.arange(n), graph.parents.clip(0)])]
-    return Contrasts(members[graph.tree.rows], coefficients[graph.tree.rows])
+class _Levelled:
+    """A fitted regressor, less a constant."""
+
+    def __init__(self, model: Any, level: float) -> None:
+        self.model = model
+        self.level = level
+
+    def predict(self, X: Floats) -> Floats:
+        return np.asarray(self.model.predict(X) - self.level)
+
+
+class _Fit(NamedTuple):
+    """What was learned from one response."""
+
+    pilot: Any
+    trends: list[_Levelled]
+    field: GaussianProcess
+    noise_variance: float
 
 
 class SpatialRegressor(Estimator):
@@ -65,9 +65,16 @@ class SpatialRegressor(Estimator):
     Attributes
     ----------
     trends_, field_
-        The copies of the trend, and the fitted field.
+        The copies of the trend, and the fitted field. For a 2-D y these are lists with one entry
+        for each column, as are the next three.
     pilot_
         The trend as first fitted to all the rows.
+    noise_variance_
+        The field's noise variance, less the part that is the trend's own error.
+    diagnostics_
+        Those of the pilot and of the field, in one dict.
+    n_features_in_, feature_names_in_
+        The number of columns of X, and their names if they had any.
 
     Examples
     --------
@@ -79,9 +86,14 @@ class SpatialRegressor(Estimator):
     """
 
     def __init__(
-        self, trend: Any = None, site_columns: Columns = (0, 1), *,
-        field: GaussianProcess | None = None, n_folds: int = 5, random_state: Any = None,
-    ) -> None:  # fmt: skip
+        self,
+        trend: Any = None,
+        site_columns: Columns = (0, 1),
+        *,
+        field: GaussianProcess | None = None,
+        n_folds: int = 5,
+        random_state: RandomState = None,
+    ) -> None:
         self.trend = trend
         self.site_columns = site_columns
         self.field = field
@@ -97,9 +109,12 @@ class SpatialRegressor(Estimator):
         arguments.whole("n_folds", self.n_folds, least=2, most=100)
 
     def _split(self, X: Floats) -> tuple[Floats, Floats]:
+        """Return the sites and the covariates; if there are none, a constant stands in."""
         kernel = getattr(self.field, "kernel", None)
         sites, covariates = self._sites_and_covariates(X, getattr(kernel, "metric", "euclidean"))
-        return sites, covariates if covariates.size else np.zeros((len(X), 1))
+        if not covariates.size:
+            covariates = np.zeros((len(X), 1))
+        return sites, covariates
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the trend and the field to ``y``, or to each of its columns separately."""
@@ -107,96 +122,96 @@ class SpatialRegressor(Estimator):
         if len(X) < self.n_folds:
             raise InputError(f"n_folds={self.n_folds} needs as many rows, got n_samples={len(X)}")
         seed = int(check_random_state(self.random_state).randint(2**31))
+        sites, covariates = self._split(X)
         with serial_blas():
-            self._fits = [self._fit(*self._split(X), y, seed) for y in Y]
-        self.pilot_, self.trends_, self.field_, self.noise_variance_ = (
-            self._by_column(list(part)) for part in zip(*self._fits, strict=True)
+            fits = [self._fit(sites, covariates, response, seed) for response in Y]
+        self._fits = fits
+        self.pilot_ = self._by_column([fit.pilot for fit in fits])
+        self.trends_ = self._by_column([fit.trends for fit in fits])
+        self.field_ = self._by_column([fit.field for fit in fits])
+        self.noise_variance_ = self._by_column([fit.noise_variance for fit in fits])
+        self.diagnostics_ = self._by_column(
+            [{**getattr(fit.pilot, "diagnostics_", {}), **fit.field.diagnostics_} for fit in fits]
         )
-        self.diagnostics_ = self._by_column([
-            {**getattr(pilot, "diagnostics_", {}), **field.diagnostics_}
-            for pilot, _, field, _ in self._fits
-        ])  # fmt: skip
         return self
 
-    def _fit(
-        self, sites: Floats, X: Floats, y: Floats, seed: int
-    ) -> tuple[Any, list[Any], GaussianProcess, float]:
+    def _new_field(self, site_columns: Columns | None = None) -> GaussianProcess:
+        """Return an unfitted copy of the field."""
         field = NNGP(Matern(1.0), estimate_nu=True) if self.field is None else self.field
-        field = clone(field).set_params(site_columns=None)
+        fresh: GaussianProcess = clone(field)
+        return fresh.set_params(site_columns=site_columns)
+
+    def _fit(self, sites: Floats, X: Floats, y: Floats, seed: int) -> _Fit:
         pilot = seeded(SparseReLU() if self.trend is None else self.trend, seed)
-        first = clone(field).set_params(site_columns=range(sites.shape[1]))
-        first.fit(np.column_stack([sites, X]), y)
-        if network := isinstance(pilot, SparseReLU):
-            pilot.fit(X, y, decorrelate(sites, first))
-            first = clone(field).fit(sites, y - pilot.predict(X))
-        else:
-            target = _backfit(pilot, decorrelate(sites, first), X, y, X @ first.coef_[: X.shape[1]])
-
-        def without(out: Ints) -> Any:
-            kept = np.delete(np.arange(len(y)), out)
-            if not network:
-                return clone(pilot).fit(X[kept], target[kept])
-            net = copy.copy(pilot).set_params(random_state=seed + int(out[0]))
-            if isinstance(pilot.cv, list):
-                net.cv = None
-            return net.refit(X[kept], y[kept], decorrelate(sites[kept], first))
-
         folds = np.array_split(np.random.default_rng(seed).permutation(len(y)), self.n_folds)
-        trends = list((thread_map if network else map)(without, folds))
+        trends = self._fit_trends(pilot, sites, X, y, folds, seed)
+
         values = np.array([trend.predict(X) for trend in trends])
         levels = values.mean(axis=1) - values.mean()  # which the loss hardly determines
         residuals = y.copy()
-        for out, row, level in zip(folds, values, levels, strict=True):
-            residuals[out] -= row[out] - level
-        field = clone(field).fit(sites, residuals)
-        members = [_Levelled(*pair) for pair in zip(trends, levels - field.mean_, strict=True)]
-        doubt = (self.n_folds - 1) * (values - levels[:, None]).var(axis=0).mean()
-        return pilot, members, field, max(field.noise_variance_ - doubt, field.noise_variance_ / 2)
+        for held_out, row, level in zip(folds, values, levels, strict=True):
+            residuals[held_out] -= row[held_out] - level
+        field = self._new_field().fit(sites, residuals)
+        levelled = [
+            _Levelled(trend, level - field.mean_)
+            for trend, level in zip(trends, levels, strict=True)
+        ]
 
-    def _moments(self, X: ArrayLike, with_field: bool, with_variance: bool) -> Floats:
-        (sites, covariates), moments = self._split(self._new_points(X)), []
-        for _, trends, field, _ in self._fits:
-            values = np.array([trend.predict(covariates) for trend in trends])
-            mean, variance = values.mean(axis=0), (len(trends) - 1) * values.var(axis=0)
-            if with_field:
-                local, sd = (
-                    field.predict(sites, True) if with_variance else (field.predict(sites), 0)
-                )
-                mean, variance = mean + local - field.mean_, variance + sd**2
-            elif with_variance:
-                variance += field.summary().loc["mean", "se"] ** 2
-            moments.append((mean, variance))
-        return np.swapaxes(moments, 0, 1)
+        # The residuals hold the trend's own error, which the jackknife estimates.
+        jackknife = (self.n_folds - 1) * (values - levels[:, None]).var(axis=0).mean()
+        noise_variance = max(field.noise_variance_ - jackknife, field.noise_variance_ / 2)
+        return _Fit(pilot, levelled, field, noise_variance)
+
+    def _fit_trends(
+        self, pilot: Any, sites: Floats, X: Floats, y: Floats, folds: list[Ints], seed: int
+    ) -> list[Any]:
+        """Fit the pilot to all the rows, and return a copy that was fitted without each fold."""
+        linear = self._new_field(range(sites.shape[1])).fit(np.column_stack([sites, X]), y)
+        contrasts = decorrelate(sites, linear)
+        rests = [np.delete(np.arange(len(y)), fold) for fold in folds]
+        if not isinstance(pilot, SparseReLU):
+            target = backfit(pilot, contrasts, X, y, start=X @ linear.coef_[: X.shape[1]])
+            return [clone(pilot).fit(X[rest], target[rest]) for rest in rests]
+
+        pilot.fit(X, y, contrasts)
+        field = self._new_field().fit(sites, y - pilot.predict(X))
+
+        def retrained(k: int) -> Any:
+            network = copy.copy(pilot).set_params(random_state=seed + int(folds[k][0]))
+            if isinstance(pilot.cv, list):  # those splits number all the rows
+                network.cv = None
+            rest = rests[k]
+            return network.refit(X[rest], y[rest], decorrelate(sites[rest], field))
+
+        return list(thread_map(retrained, range(len(folds))))
 
     def predict(self, X: ArrayLike, return_std: bool = False, include_noise: bool = False) -> Any:
         """Return trend plus field, and on request the standard deviation."""
-        return self._prediction(self._moments(X, True, return_std), return_std, include_noise)
+        sites, covariates = self._split(self._new_points(X))
+        moments = []
+        for fit in self._fits:
+            mean, variance = _jackknife(fit.trends, covariates)
+            if return_std:
+                local, sd = fit.field.predict(sites, return_std=True)
+                variance += sd**2
+            else:
+                local = fit.field.predict(sites)
+            moments.append((mean + local - fit.field.mean_, variance))
+        return self._prediction(np.swapaxes(moments, 0, 1), return_std, include_noise)
 
     def predict_trend(self, X: ArrayLike, return_std: bool = False) -> Any:
         """Return the trend alone. Its deviation includes that of its level, but not its bias."""
-        return self._prediction(self._moments(X, False, return_std), return_std, False)
+        _, covariates = self._split(self._new_points(X))
+        moments = []
+        for fit in self._fits:
+            mean, variance = _jackknife(fit.trends, covariates)
+            if return_std:
+                variance += fit.field.summary().loc["mean", "se"] ** 2
+            moments.append((mean, variance))
+        return self._prediction(np.swapaxes(moments, 0, 1), return_std, include_noise=False)
 
 
-class _Levelled:
-    """A fitted regressor, less a constant."""
-
-    def __init__(self, model: Any, level: float) -> None:
-        self.model, self.level = model, level
-
-    def predict(self, X: Floats) -> Floats:
-        return np.asarray(self.model.predict(X) - self.level)
-
-
-def _backfit(trend: Any, contrasts: Contrasts, X: Floats, y: Floats, fitted: Floats) -> Floats:
-    """Fit ``trend`` by damped Jacobi steps on the decorrelated loss; return its last target."""
-    members, coefficients = contrasts
-    diagonal = np.bincount(members.ravel(), (coefficients**2).ravel())
-    field = np.zeros(len(y))
-    for k in range(_ROUNDS):
-        residuals = y - fitted
-        residuals -= residuals.mean()
-        pull = np.bincount(members.ravel(), (coefficients * contrasts(residuals)[:, None]).ravel())
-        from_others = residuals - pull / diagonal
-        field += (from_others - field) * (0.5 if k else 1)
-        fitted = trend.fit(X, y - field).predict(X)
-    return y - field
+def _jackknife(trends: list[_Levelled], X: Floats) -> tuple[Floats, Floats]:
+    """Return the average of the trends' predictions, and its jackknife variance."""
+    values = np.array([trend.predict(X) for trend in trends])
+    return values.mean(axis=0), (len(trends) - 1) * values.var(axis=0)

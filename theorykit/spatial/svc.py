@@ -1,7 +1,7 @@
 """Spatially varying coefficients, with a Matérn field for each."""
 
 import math
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,13 +16,24 @@ from theorykit.gp.inference import scoring
 from theorykit.gp.inference.likelihood import Likelihood
 from theorykit.gp.inference.posterior import Posterior
 from theorykit.gp.inference.resolution import Resolution
-from theorykit.gp.inference.trend import Trend
-from theorykit.gp.inference.tuning import Prior
+from theorykit.gp.inference.space import Domain, SearchSpace
+from theorykit.gp.inference.trend import Mean, Trend
 from theorykit.gp.nngp import MAX_NEIGHBOURS
 from theorykit.gp.vecchia.graph import NeighbourGraph
 from theorykit.gp.vecchia.response import ResponseModel
 
 MAX_FIELDS = 50
+
+
+class _Fit(NamedTuple):
+    """What was learned from one response."""
+
+    posterior: Posterior
+    kernels: list[Matern]
+    effects: Floats  # the intercept, and then the slopes
+    noise_variance: float
+    log_likelihood: float
+    note: str | None
 
 
 class GPSVC(Estimator):
@@ -46,9 +57,16 @@ class GPSVC(Estimator):
     Attributes
     ----------
     kernels_
-        Each coefficient's field, the intercept's first.
-    mean_, coef_, noise_variance_, log_likelihood_
-        The fixed effects μ, and the rest of the fit.
+        Each coefficient's field, the intercept's first. For a 2-D y this is a list with one entry
+        for each column, as are the attributes down to ``diagnostics_``.
+    mean_, coef_
+        The fixed effects μ: the intercept, and the slopes.
+    noise_variance_, log_likelihood_
+        The variance of the noise, and the log-likelihood at the estimates.
+    diagnostics_
+        Holds ``"noise_sd"``, and a ``"note"`` if the search reached a limit or did not settle.
+    n_features_in_, feature_names_in_
+        The number of columns of X, and their names if they had any.
 
     Examples
     --------
@@ -59,9 +77,15 @@ class GPSVC(Estimator):
     """
 
     def __init__(
-        self, site_columns: Columns = (0, 1), nu: float = 1.5, *, metric: str = "euclidean",
-        intercept: bool = True, n_neighbors: int = 30, tol: float = 0.05,
-    ) -> None:  # fmt: skip
+        self,
+        site_columns: Columns = (0, 1),
+        nu: float = 1.5,
+        *,
+        metric: str = "euclidean",
+        intercept: bool = True,
+        n_neighbors: int = 30,
+        tol: float = 0.05,
+    ) -> None:
         self.site_columns = site_columns
         self.nu = nu
         self.metric = metric
@@ -88,49 +112,68 @@ class GPSVC(Estimator):
         sites, covariates, loadings = self._split(X)
         fields = arguments.whole("the number of coefficients", loadings.shape[1], most=MAX_FIELDS)
         self._scale = np.where(loadings.any(axis=0), np.sqrt((loadings**2).mean(axis=0)), 1)
+        self._trend = Trend(Mean.CONSTANT if self.intercept else Mean.ZERO, sites, covariates)
         graph = NeighbourGraph(sites, int(self.n_neighbors), merge=False)
         model = ResponseModel(graph, (loadings / self._scale)[np.argsort(graph.site)])
-        extents = (float(np.ptp(sites, axis=0).max()) or 1.0,) * fields
-        # With one field the core takes no shares, and that field's variance is s² as usual.
-        prior = Prior(float(self.nu), sites.shape[1], len(X), extents, None, None, None, False,
-                      fields=fields * (fields > 1))  # fmt: skip
-        self._trend, self._posteriors, facts = Trend(covariates, self.intercept), [], []
+        extent = float(np.ptp(sites, axis=0).max()) or 1.0
+        space = SearchSpace(
+            domain=Domain(n=len(X), dim=sites.shape[1], extents=(extent,) * fields),
+            nu=float(self.nu),
+            fields=fields if fields > 1 else 0,  # a lone field has the variance s², as in any GP
+        )
         resolution = Resolution(sites)
         with serial_blas():
-            for response in Y:
-                likelihood = Likelihood(model, self._trend.basis(covariates), response[None])
-                start = scoring.approach(likelihood, prior, prior.starts())
-                kept, atom, converged = resolution.climb(likelihood, prior, start, self.tol)
-                self._posteriors.append(Posterior(likelihood, [[atom]]))
-                note = kept.limit_reached(atom.shape) if converged else "the search did not settle"
-                facts.append({"noise_sd": math.sqrt(atom.variance * atom.shape.g), "note": note})
-        results = zip(*map(self._estimates, self._posteriors), strict=True)
-        self.kernels_, self.mean_, self.coef_, self.noise_variance_, self.log_likelihood_ = (
-            self._by_column(list(values)) for values in results
+            H = self._trend.basis(sites, covariates)
+            fits = [self._fit(Likelihood(model, H, y[None]), space, resolution) for y in Y]
+
+        self._posteriors = [fit.posterior for fit in fits]
+        self.kernels_ = self._by_column([fit.kernels for fit in fits])
+        self.mean_ = self._by_column([fit.effects[0] for fit in fits])
+        self.coef_ = self._by_column([fit.effects[1:] for fit in fits])
+        self.noise_variance_ = self._by_column([fit.noise_variance for fit in fits])
+        self.log_likelihood_ = self._by_column([fit.log_likelihood for fit in fits])
+        self.diagnostics_ = self._by_column(
+            [{"noise_sd": math.sqrt(fit.noise_variance), "note": fit.note} for fit in fits]
         )
-        self.diagnostics_ = self._by_column(facts)
         return self
 
-    def _estimates(self, posterior: Posterior) -> tuple[Any, ...]:
-        shape, variance, _, fit = atom = posterior.modes[0]
+    def _fit(self, likelihood: Likelihood, space: SearchSpace, resolution: Resolution) -> _Fit:
+        optimum = resolution.climb(likelihood, space, scoring.approach(likelihood, space), self.tol)
+        posterior = Posterior(likelihood, [optimum.atoms])
+        mode = optimum.mode
+        shape = mode.shape
         kernels = [
             Matern(
-                shape.nu, math.sqrt(2 * shape.nu) / tau, variance * share / scale**2, self.metric
+                shape.nu,
+                length_scale=math.sqrt(2 * shape.nu) / tau,
+                variance=mode.variance * share / scale**2,
+                metric=self.metric,
             )
             for tau, share, scale in zip(shape.tau, shape.shares or [1], self._scale, strict=True)
         ]
-        beta = self._trend.to_features @ posterior.beta(0, atom)
-        return kernels, beta[0], beta[1:], variance * shape.g, fit.log_likelihood(variance)
+        if optimum.converged:
+            note = optimum.space.limit_reached(shape)
+        else:
+            note = "the search did not settle"
+        return _Fit(
+            posterior=posterior,
+            kernels=kernels,
+            effects=self._trend.to_features @ posterior.beta(0, mode),
+            noise_variance=mode.variance * shape.g,
+            log_likelihood=mode.fit.log_likelihood(mode.variance),
+            note=note,
+        )
 
     def predict(self, X: ArrayLike, return_std: bool = False, include_noise: bool = False) -> Any:
         """Return the mean at ``X``, fields and all, and on request its standard deviation."""
         sites, covariates, loadings = self._split(self._new_points(X))
-        rows, H = np.column_stack([sites, loadings / self._scale]), self._trend.basis(covariates)
+        rows = np.column_stack([sites, loadings / self._scale])
+        H = self._trend.basis(sites, covariates)
         with serial_blas():
-            moments = np.block([[p.moments(rows, H, return_std)] for p in self._posteriors])
-        return self._prediction(moments, return_std, include_noise)
+            moments = [each.moments(rows, H, with_variance=return_std) for each in self._posteriors]
+        return self._prediction(np.concatenate(moments, axis=1), return_std, include_noise)
 
     def predict_trend(self, X: ArrayLike) -> Floats:
         """Return the fixed effects Σ μⱼ·xⱼ alone, which do not depend on the sites in ``X``."""
-        covariates = self._split(self._new_points(X))[1]
+        _, covariates, _ = self._split(self._new_points(X))
         return np.asarray(covariates @ np.transpose(self.coef_) + self.mean_)

@@ -4,13 +4,14 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr
 from sklearn.base import clone
 
 from theorykit.core import threads
 from theorykit.core.arguments import Floats, Ints
 
-Z95 = 1.959964
+Z95 = 1.959964  # the half-width of a 95% normal interval, in standard deviations
 
 
 class HeldOut(NamedTuple):
@@ -39,13 +40,14 @@ class HeldOut(NamedTuple):
         return HeldOut(self.y, np.fmax(self.mean, other.mean), np.fmax(self.sd, other.sd))
 
     @property
-    def covered(self) -> Any:
+    def covered(self) -> NDArray[np.bool_]:
         """Whether each row lies in its 95% interval."""
         return np.abs(self.y - self.mean) <= Z95 * self.sd
 
     def scores(self) -> dict[str, float]:
         """Return the RMSE, the continuous ranked probability score, and the coverage."""
         z = (self.y - self.mean) / self.sd
+        # The score of a standard normal forecast, at z.
         crps = z * (2 * ndtr(z) - 1) + (math.sqrt(2) * np.exp(-(z**2) / 2) - 1) / math.sqrt(math.pi)
         return {
             "RMSE": math.sqrt(np.nanmean((self.y - self.mean) ** 2)),
@@ -55,9 +57,12 @@ class HeldOut(NamedTuple):
 
 
 def choose(
-    model: Any, options: dict[str, dict[str, Any]], X: Floats, y: Floats,
+    model: Any,
+    options: dict[str, dict[str, Any]],
+    X: Floats,
+    y: Floats,
     splits: list[tuple[Ints, Ints]],
-) -> tuple[Any, HeldOut, list[dict[str, Any]]]:  # fmt: skip
+) -> tuple[Any, HeldOut, list[dict[str, Any]]]:
     """Try each change of parameters in turn, and keep it if it lowers the CRPS.
 
     Returns the model, its predictions, and a row of scores for each trial.
@@ -70,5 +75,6 @@ def choose(
         better = trial.scores()["CRPS"] < best.scores()["CRPS"]
         rows.append({"model": f"+ {name}", **trial.scores(), "kept": "yes" if better else "no"})
         if better:
-            model, best = other, trial
+            model = other
+            best = trial
     return model, best, rows

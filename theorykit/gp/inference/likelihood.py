@@ -1,13 +1,9 @@
-"""The Gaussian marginal likelihood, for any model of the prior correlation.
-
-Responses are y = Hβ + f + noise with covariance s²(C + gI): C is the prior correlation, and
-g = σ²/s². Repeated sites enter through their means and counts.
-"""
+"""The Gaussian marginal likelihood, for any `Model` of the prior correlation."""
 
 import copy
 import math
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,31 +27,70 @@ class Fit(NamedTuple):
         return -(logdet + self.quadratic / variance) / 2
 
 
-class Likelihood:
-    """The likelihoods of several responses (the rows of ``Y``) under one model, remembered.
+class Atom(NamedTuple):
+    """One setting of the parameters, and its weight in a response's posterior."""
 
-    The trend's basis ``H`` has orthogonal columns of mean square one.
+    shape: Shape
+    variance: float  # s²
+    fit: Fit
+    weight: float = 1.0
+
+
+class Derivatives(NamedTuple):
+    """A fit, and the gradient and information in log s² and then `Shape.logs`."""
+
+    fit: Fit
+    gradient: Floats
+    information: Floats
+
+
+class Likelihood:
+    """The likelihoods of several responses under one model.
+
+    Parameters
+    ----------
+    model
+        The prior correlation.
+    H
+        The trend's basis, whose p columns are orthogonal and have mean square one.
+    Y
+        The responses, as rows.
+
+    Attributes
+    ----------
+    centres, mean_squares
+        For each response, the ordinary least-squares trend and the mean square left about it.
+    fits
+        What `evaluate` has found, by shape and response.
     """
 
     def __init__(self, model: Model, H: Floats, Y: Floats) -> None:
-        self.model, (self.n, self.p) = model, H.shape
+        self.model = model
+        self.n, self.p = H.shape
         self.centres = np.array([y @ H / self.n for y in Y])
-        columns = [*H.T, *(y - H @ c for y, c in zip(Y, self.centres, strict=True))]
-        self.mean_squares = np.array([max(y @ y / self.n, 1e-200) for y in columns[self.p :]])
-        counts = np.maximum(model.counts, 1)
-        means = [np.bincount(model.site, y, len(counts)) / counts for y in columns]
-        self._Z, self.repeats = np.column_stack(means), self.n - np.count_nonzero(model.counts)
-        self._within = np.zeros((len(Y), self.p + 1, self.p + 1))
-        if self.repeats:
-            spreads = [y - z[model.site] for y, z in zip(columns, means, strict=True)]
-            for within, spread in zip(self._within, spreads[self.p :], strict=True):
-                within[:] = (A := np.array([*spreads[: self.p], spread])) @ A.T
+        residuals = [y - H @ centre for y, centre in zip(Y, self.centres, strict=True)]
+        self.mean_squares = np.array([max(r @ r / self.n, 1e-200) for r in residuals])
         self.fits: dict[tuple[Shape, int], Fit] = {}
 
+        columns = [*H.T, *residuals]
+        counts = np.maximum(model.counts, 1)
+        means = [np.bincount(model.site, column, len(counts)) / counts for column in columns]
+        self._Z = np.column_stack(means)
+
+        # For each response, the Gram matrix of [H, y] about the means at their sites.
+        self._repeats = self.n - np.count_nonzero(model.counts)
+        self._within = np.zeros((len(Y), self.p + 1, self.p + 1))
+        if self._repeats:
+            spreads = [x - mean[model.site] for x, mean in zip(columns, means, strict=True)]
+            for j, spread in enumerate(spreads[self.p :]):
+                A = np.array([*spreads[: self.p], spread])
+                self._within[j] = A @ A.T
+
     def under(self, model: Model) -> "Likelihood":
-        """Return the likelihood under another model with the same rows."""
+        """Return the likelihood under another model with the same rows, with no `fits` yet."""
         other = copy.copy(self)
-        other.model, other.fits = model, {}
+        other.model = model
+        other.fits = {}
         return other
 
     def columns(self, responses: Iterable[int]) -> Floats:
@@ -63,49 +98,70 @@ class Likelihood:
         return self._Z.take([*range(self.p), *(j + self.p for j in responses)], axis=1)
 
     def evaluate(self, requests: Iterable[tuple[Shape, int]]) -> None:
-        """Add these to `fits`, with one factorisation for each distinct shape."""
+        """Add these shapes and responses to `fits`, with one factorisation for each shape."""
         wanted: dict[Shape, list[int]] = {}
         for shape, j in sorted(set(requests).difference(self.fits)):
             wanted.setdefault(shape, []).append(j)
-        shapes, p = list(wanted), self.p
+        p = self.p
+        shapes = list(wanted)
         results = thread_map(
             lambda shape: self.model.forms(shape, self.columns(wanted[shape]), p),
             shapes,
             worthwhile=self.model.cost * len(shapes) > 2e-3,
         )
         for shape, (logdet, products) in zip(shapes, results, strict=True):
-            covariance: Any = np.linalg.inv(products[1:, :p] + self._within[0, :p, :p] / shape.g)
+            precision = products[1:, :p] + self._within[0, :p, :p] / shape.g  # of the trend
+            covariance = np.asarray(np.linalg.inv(precision), float)
             for j, column in zip(wanted[shape], products.T[p:], strict=True):
-                self.fits[shape, j] = self._fit(shape, j, logdet, covariance, column[1:], column[0])
+                self.fits[shape, j] = self._fit(
+                    shape, j, logdet, covariance, cross=column[1:], square=column[0]
+                )
 
     def _fit(
         self, shape: Shape, j: int, logdet: float, covariance: Floats, cross: Floats, square: float
     ) -> Fit:
+        """Estimate the trend, given ``cross`` = H′K⁻¹y and ``square`` = y′K⁻¹y for site means."""
         within = self._within[j, -1] / shape.g
-        beta = covariance @ (cross := cross + within[:-1])
-        quadratic = max(square + within[-1] - beta @ cross, 1e-16 * self.n * self.mean_squares[j])
-        return Fit(self.n, logdet + self.n * math.log(shape.g), float(quadratic), beta, covariance)
+        cross = cross + within[:-1]
+        beta = covariance @ cross
+        round_off = 1e-16 * self.n * self.mean_squares[j]
+        return Fit(
+            n=self.n,
+            logdet=logdet + self.n * math.log(shape.g),
+            quadratic=float(max(square + within[-1] - beta @ cross, round_off)),
+            beta=beta,
+            beta_covariance=covariance,
+        )
 
     def score(
         self, shape: Shape, j: int, with_nu: bool, amplitude: Callable[[Shape, Fit], float]
-    ) -> tuple[Fit, Floats, Floats]:
-        """Return the fit, and the gradient and information in log s² and `Shape.logs`."""
-        size, within = len(shape.logs()), self._within[j] / shape.g
+    ) -> Derivatives:
+        """Differentiate response ``j``'s log-likelihood, at the s² that ``amplitude`` gives."""
+        within = self._within[j] / shape.g
 
         def solve(gram: Floats, logdet: float = 0) -> Fit:
             covariance = np.linalg.inv((gram + within)[:-1, :-1])
-            return self._fit(shape, j, logdet, covariance, gram[-1, :-1], gram[-1, -1])
+            return self._fit(shape, j, logdet, covariance, cross=gram[-1, :-1], square=gram[-1, -1])
 
-        slots = size - (not with_nu)
-        score = self.model.score(
-            shape, slots, self.columns([j]), lambda gram: np.append(-solve(gram).beta, 1)
-        )
+        def mix(gram: Floats) -> Floats:
+            return np.append(-solve(gram).beta, 1)
+
+        size = len(shape.logs())
+        slots = size if with_nu else size - 1
+        score = self.model.score(shape, slots, self.columns([j]), mix)
         fit = solve(score.gram, score.logdet)
-        variance, c = amplitude(shape, fit), np.append(-fit.beta, 1)
-        gradient, information = np.zeros(size + 1), np.zeros((size + 1, size + 1))
+        variance = amplitude(shape, fit)
+
+        gradient = np.zeros(size + 1)
         gradient[0] = (fit.quadratic / variance - self.n) / 2
         gradient[1 : slots + 1] = -(score.d_logdet + score.d_quadratic / variance) / 2
-        gradient[-2] += (c @ within @ c / variance - self.repeats) / 2
-        information[: slots + 1, : slots + 1] = score.information / variance**score.empirical
-        information[np.ix_([0, -2], [0, -2])] += self.repeats / 2
-        return fit, gradient, information
+        information = np.zeros((size + 1, size + 1))
+        information[: slots + 1, : slots + 1] = score.information
+        if score.empirical:
+            information /= variance
+
+        # The spread within repeated sites is pure noise, so it bears on s² and g alone.
+        c = np.append(-fit.beta, 1)
+        gradient[-2] += (c @ within @ c / variance - self._repeats) / 2
+        information[np.ix_([0, -2], [0, -2])] += self._repeats / 2
+        return Derivatives(fit, gradient, information)

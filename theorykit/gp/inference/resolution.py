@@ -17,10 +17,10 @@ from scipy.spatial import KDTree
 from theorykit.core.arguments import Floats
 from theorykit.fields.matern import matern_correlation
 from theorykit.fields.sites import distinct_rows
-from theorykit.gp.inference import scoring
-from theorykit.gp.inference.likelihood import Likelihood
+from theorykit.gp.inference import lattice, scoring
+from theorykit.gp.inference.likelihood import Atom, Likelihood
 from theorykit.gp.inference.model import Shape
-from theorykit.gp.inference.tuning import Atom, Prior, tune
+from theorykit.gp.inference.space import Optimum, SearchSpace
 
 RESOLVED = 0.5  # the least correlation between most sites and their nearest neighbours
 # Margins of log-likelihood, to which each length scale adds 1.
@@ -45,12 +45,12 @@ def _spacing(points: Floats) -> float:
     if len(points) == 1:
         return 0.0
     asked = points[:: len(points) // _SAMPLE + 1]
-    distances = KDTree(points, balanced_tree=False).query(asked, k=2)[0]
+    distances, _ = KDTree(points, balanced_tree=False).query(asked, k=2)
     return float(np.quantile(distances[:, 1], 0.75))
 
 
 class Resolution:
-    """What a likelihood on these sites can tell from noise."""
+    """Searches that keep to what a likelihood on these sites can tell from noise."""
 
     def __init__(self, sites: Floats) -> None:
         self._sites = sites
@@ -70,39 +70,39 @@ class Resolution:
         # Fewer sites lie further apart, so a sample settles most cases.
         return 0 < self._sample_spacing <= longest or self._spacing <= longest
 
-    def _restricted(self, prior: Prior, shape: Shape) -> Prior | None:
-        """Return the prior with only resolved ranges, unless ``shape`` is beyond doubt."""
-        if not prior.splits_variance or prior.resolved_tau or self._resolves(shape):
+    def _restricted(self, optimum: Optimum) -> SearchSpace | None:
+        """Return the space with only resolved ranges, unless this optimum is beyond doubt."""
+        space = optimum.space
+        shape = optimum.mode.shape
+        if not space.splits_variance or space.resolved_tau or self._resolves(shape):
             return None
-        stretch = 1.0 if prior.fields else prior.extents[0] / np.array(prior.extents)
+        stretch = 1.0 if space.fields else space.domain.aspect
         spacing = _spacing(self._sites * stretch)
-        return replace(prior, nu=shape.nu, resolved_tau=_reach(shape.nu) / spacing)
+        return replace(space, nu=shape.nu, resolved_tau=_reach(shape.nu) / spacing)
 
     def climb(
-        self, likelihood: Likelihood, prior: Prior, start: Shape, tol: float
-    ) -> tuple[Prior, Atom, bool]:
-        """Do as `scoring.climb` does, and return also the prior that the fit keeps to."""
-        atom, converged = scoring.climb(likelihood, prior, start, tol)
-        restricted = self._restricted(prior, atom.shape)
-        if restricted is not None:
-            start = scoring.approach(likelihood, restricted, restricted.starts())
-            rival, settled = scoring.climb(likelihood, restricted, start, tol)
-            if not _is_evident(atom, rival, likelihood.mean_squares[0]):
-                return restricted, rival, settled
-        return prior, atom, converged
+        self, likelihood: Likelihood, space: SearchSpace, start: Shape, tol: float
+    ) -> Optimum:
+        """Return the optimum of `scoring.climb`, or else its resolved rival."""
+        optimum = scoring.climb(likelihood, space, start, tol)
+        restricted = self._restricted(optimum)
+        if restricted is None:
+            return optimum
+        rival = scoring.climb(likelihood, restricted, scoring.approach(likelihood, restricted), tol)
+        evident = _is_evident(optimum.mode, rival.mode, likelihood.mean_squares[0])
+        return optimum if evident else rival
 
-    def tune(
-        self, likelihood: Likelihood, priors: list[Prior], tol: float
-    ) -> tuple[list[Prior], list[list[Atom]]]:
-        """Do as `tuning.tune` does, and return also the priors that the fits keep to."""
-        kept = list(priors)
-        atoms = tune(likelihood, dict(enumerate(priors)), tol)
-        doubts = {j: self._restricted(priors[j], atoms[j][0].shape) for j in atoms}
-        restricted = {j: prior for j, prior in doubts.items() if prior is not None}
-        for j, rivals in tune(likelihood, restricted, tol).items():
-            if not _is_evident(atoms[j][0], rivals[0], likelihood.mean_squares[j]):
-                kept[j], atoms[j] = restricted[j], rivals
-        return kept, list(atoms.values())
+    def search(
+        self, likelihood: Likelihood, spaces: list[SearchSpace], tol: float | None
+    ) -> list[Optimum]:
+        """Return each response's optimum from `lattice.search`, or else its resolved rival."""
+        optima = lattice.search(likelihood, dict(enumerate(spaces)), tol)
+        doubts = {j: self._restricted(optimum) for j, optimum in optima.items()}
+        restricted = {j: space for j, space in doubts.items() if space is not None}
+        for j, rival in lattice.search(likelihood, restricted, tol).items():
+            if not _is_evident(optima[j].mode, rival.mode, likelihood.mean_squares[j]):
+                optima[j] = rival
+        return list(optima.values())
 
 
 def _is_evident(atom: Atom, rival: Atom, mean_square: float) -> bool:

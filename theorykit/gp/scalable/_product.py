@@ -9,18 +9,31 @@ from theorykit.core.compiled.simd import LANES, filled, lane, lookup, vectors, w
 
 
 @jit
-def accumulate(sites: Floats, dim: int, table: Floats, x: Floats, first: int, stride: int,
-               kept: NDArray[np.float32], known: bool, out: Floats) -> None:  # fmt: skip
+def accumulate(
+    sites: Floats,
+    dim: int,
+    table: Floats,
+    x: Floats,
+    first: int,
+    stride: int,
+    stored: NDArray[np.float32],
+    known: bool,
+    out: Floats,
+) -> None:
     """Add to ``out`` what every ``stride``-th block of rows of the lower triangle adds to Cx.
 
-    All the arrays are laid out as vectors. Each entry is used twice. Unless ``kept`` is empty, the
-    entries go through it: written if not yet ``known``, and then read.
+    All the arrays are laid out as vectors. Each entry is used twice. Unless ``stored`` is empty,
+    the entries go through it: written if not yet ``known``, and then read.
     """
-    P, X, Y = vectors(at(sites, 0)), vectors(at(x, 0)), vectors(at(out, 0))
+    P = vectors(at(sites, 0))
+    X = vectors(at(x, 0))
+    Y = vectors(at(out, 0))
     for block in range(first, len(x) // LANES, stride):
         for k in range(LANES):
-            own, weight = at(sites, block * dim * LANES + k), x[block * LANES + k]
-            row, total = at(kept, LANES * (block + 1) * (LANES * block // 2 + k)), filled(0.0)
+            own = at(sites, block * dim * LANES + k)
+            weight = x[block * LANES + k]
+            row = at(stored, LANES * (block + 1) * (LANES * block // 2 + k))
+            total = filled(0.0)
             for j in range(block + 1):
                 value = filled(0.0)
                 if not known:
@@ -28,9 +41,10 @@ def accumulate(sites: Floats, dim: int, table: Floats, x: Floats, first: int, st
                         gap = P[j * dim + h] - own[h * LANES]
                         value += gap * gap
                     value = lookup(at(table, 0), value)[0]
-                    for h in range(LANES if len(kept) else 0):
-                        row[j * LANES + h] = lane(value, h)
-                if len(kept):
+                    if len(stored):
+                        for h in range(LANES):
+                            row[j * LANES + h] = lane(value, h)
+                if len(stored):
                     value = widened(at(row, j * LANES))
                 total += value * X[j]
                 Y[j] += value * (weight if j < block else 0.0)

@@ -20,38 +20,54 @@ def small_ball(
     Each node is drawn inside the ball, and its particle is weighted by the chance of that. The
     sweep goes through space, not layer by layer, so that resampling acts on local choices.
     """
-    (weights, variances), parents = dag.conditionals(kernel), dag.parents.tolist()
-    order: dict[int, None] = {}
-
-    def visit(node: int) -> None:
-        if node >= 0 and node not in order:
-            for parent in parents[node]:
-                visit(parent)
-            order[node] = None
-
-    for node in dag.tree.rows.tolist() if dag.grid is None else np.argsort(dag.grid.cells()):
-        visit(int(node))
-    last_use = {parent: node for node in order for parent in parents[node]}
-    live: dict[int, Floats] = {}
-    mass, cost = np.ones(particles), 0.0
+    weights, variances = dag.conditionals(kernel)
+    parents = [[parent for parent in row if parent >= 0] for row in dag.parents.tolist()]
+    order = _sweep(dag, parents)
+    last_child = {parent: node for node in order for parent in parents[node]}
+    live: dict[int, Floats] = {}  # each particle's values, at the nodes with children to come
+    mass = np.ones(particles)
+    cost = 0.0
     for node in order:
-        own, sd = [p for p in parents[node] if p >= 0], math.sqrt(variances[node])
-        mean = weights[node, : len(own)] @ np.reshape([live[p] for p in own], (-1, particles))
-        low, high = (ndtr((edge - abs(mean)) / sd) for edge in (-epsilon, epsilon))
+        own = parents[node]
+        known = np.reshape([live[parent] for parent in own], (-1, particles))
+        mean = weights[node, : len(own)] @ known
+        sd = math.sqrt(variances[node])
+
+        # Reflect so that the mean is positive: the ball is then in the accurate, lower tail.
+        low = ndtr((-epsilon - abs(mean)) / sd)
+        high = ndtr((epsilon - abs(mean)) / sd)
         mass *= high - low
-        cost -= math.log(share := mass.mean())
+        share = mass.mean()
+        cost -= math.log(share)
         mass /= share
-        if node in last_use:
+        if node in last_child:
             z = ndtri(np.maximum(low + (high - low) * rng.random(particles), 1e-300))
             live[node] = np.where(mean < 0, -1, 1) * (abs(mean) + sd * z)
         for parent in own:
-            if last_use[parent] == node:
+            if last_child[parent] == node:
                 del live[parent]
-        if mass @ mass > 1.5 * particles:
+
+        if mass @ mass > 1.5 * particles:  # under 2/3 of them are effective, so resample
             kept = np.searchsorted(mass.cumsum(), np.arange(particles) + rng.random())
             live = {k: values.take(kept, mode="clip") for k, values in live.items()}
             mass[:] = 1
     return cost
+
+
+def _sweep(dag: NormingDAG, parents: list[list[int]]) -> list[int]:
+    """Order the nodes through space, except that each comes after its parents."""
+    order: dict[int, None] = {}
+
+    def visit(node: int) -> None:
+        if node not in order:
+            for parent in parents[node]:
+                visit(parent)
+            order[node] = None
+
+    through_space = dag.tree.rows if dag.grid is None else np.argsort(dag.grid.cells())
+    for node in through_space.tolist():
+        visit(node)
+    return list(order)
 
 
 def decentring(dag: NormingDAG, kernel: Matern, f: Floats, epsilon: float) -> float:
@@ -61,20 +77,24 @@ def decentring(dag: NormingDAG, kernel: Matern, f: Floats, epsilon: float) -> fl
     """
     assert dag.grid
     elimination = Elimination.of_families(dag.grid.families, dag.grid.cells())
-    laws, order = dag.grid.families.conditionals(kernel.tau), elimination.order
+    order = elimination.order
+    laws = dag.grid.families.conditionals(kernel.tau)
     weights, variances = dag.conditionals(kernel)
 
     def norm(h: Floats) -> float:
         return float(((h - (weights * h[dag.parents]).sum(axis=1)) ** 2 / variances).sum())
 
-    h, sign = f.copy(), np.array([[1.0], [-1.0]])
-    duals, infeasible = np.full((2, len(f)), (norm(f) / len(f) + 1) / epsilon), 1.0
+    h = f.copy()
+    sign = np.array([[1.0], [-1.0]])  # a row for the lower bounds on h, and one for the upper
+    duals = np.full((2, len(f)), (norm(f) / len(f) + 1) / epsilon)
+    infeasible = 1.0  # the share of the first dual residual that is left
     for _ in range(200):
         slacks = epsilon + sign * (h - f)
         gap = float((slacks * duals).sum())
         if gap < 1e-7 * norm(h) + 1e-12 and infeasible < 1e-12:
             return norm(h)
-        pull, stiffness = 0.1 * gap / slacks.size / slacks, duals / slacks
+        pull = 0.1 * gap / slacks.size / slacks
+        stiffness = duals / slacks
         D = stiffness.sum(axis=0)
         B = (D * h + pull[0] - pull[1])[order, None].copy()
         step = sign * (elimination.means(laws, D[order], B)[elimination.position, 0] - h)

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from theorykit.core.arguments import Floats, Ints
 from theorykit.gp.inference.model import Model, Score, Shape
@@ -19,108 +20,156 @@ from theorykit.gp.vecchia._lanes import ascend, combine, descend
 from theorykit.gp.vecchia.elimination import Elimination
 from theorykit.gp.vecchia.factor import ROUND_OFF, Conditionals, Kriger, described, simulate
 from theorykit.gp.vecchia.graph import Graph, inverse
+from theorykit.gp.vecchia.prediction import ParentPredictor
 
-INSIDE = 1e-8
+INSIDE = 1e-8  # the share of the noise that close families keep inside
+
+
+def _condition(
+    sources: Floats, targets: Floats, parents: Ints, shape: Shape, slots: int = 0
+) -> Conditionals:
+    """Return the laws of the targets given their parents among the sources."""
+    floor = max(INSIDE * shape.g, ROUND_OFF)
+    return Kriger(sources, targets, parents, shape, slots=slots, floor=floor).all()
+
+
+def _contrasts(laws: Conditionals) -> tuple[Floats, Floats]:
+    """Return the coefficients of each family's innovation, the child's last, and its variance."""
+    weights = laws.weights[:, 0]
+    return np.column_stack([-weights, np.ones(len(weights))]), laws.variances[:, 0]
 
 
 class LatentModel(Model):
-    """The Vecchia correlation at the nodes of any graph."""
+    """The Vecchia correlation at the nodes of any graph.
+
+    With kriging weights W and conditional variances v, it is C = (I − W)⁻¹·diag(v)·(I − W)′⁻¹.
+    With the data's precisions P = counts/g and the posterior covariance Σ, K⁻¹ = P − PΣP.
+    """
 
     def __init__(self, graph: Graph) -> None:
-        self.graph, self.site, self.counts = graph, graph.site, graph.counts
-        self.sources = described(graph.points, 0.0)
+        self.graph = graph
+        self.site = graph.site
+        self.counts = graph.counts
         self.cost = 1e-7 * graph.parents.size
+        self.sources = described(graph.points, 0.0)
         self._cliques = np.column_stack([graph.parents, np.arange(len(graph.points))])
 
     @cached_property
     def _cells(self) -> Ints:
-        # Large families make large fronts, which are better fewer.
-        return neighbours.leaves(self.graph.tree) >> int(self.graph.parents.shape[1] > 15)
+        """The cell of space that holds each node, for the nested dissection."""
+        leaves = neighbours.leaves(self.graph.tree)
+        if self.graph.parents.shape[1] > 15:  # large families make large fronts: better fewer
+            return leaves >> 1
+        return leaves
 
     @cached_property
     def elimination(self) -> Elimination:
         """The order in which the nodes are eliminated."""
         return Elimination.of_cliques(self._cliques, self._cells, len(self._cells))
 
-    def laws(self, shape: Shape, slots: int = 0, new: Any = None) -> Conditionals:
-        """Condition the nodes, or the ``new`` (sources, targets, parents)."""
-        sources, targets, parents = new or (self.sources, self.sources, self.graph.parents)
-        return Kriger(
-            sources, targets, parents, shape, slots, max(INSIDE * shape.g, ROUND_OFF)
-        ).all()
-
-    def _system(self, shape: Shape, laws: Conditionals) -> tuple[tuple[Floats, Floats], Floats]:
-        """Return each family's contrast with its variance, and the data's precisions."""
-        contrasts = np.column_stack([-laws.weights[:, 0], np.ones(len(self.counts))])
-        return (contrasts, laws.variances[:, 0]), self.counts / shape.g
+    def laws(self, shape: Shape, slots: int = 0) -> Conditionals:
+        """Condition each node on its parents, with ``slots`` derivatives."""
+        return _condition(self.sources, self.sources, self.graph.parents, shape, slots)
 
     def forms(self, shape: Shape, Z: Floats, p: int) -> tuple[float, Floats]:
-        """See `Model.forms`. With P = counts/g, K⁻¹ = P − PΣP."""
-        prior, P = self._system(shape, self.laws(shape))
-        order, B = self.elimination.order, Z * P[:, None]
-        total, B = column_products(B, Z, p), B[order]
-        logdet = self.elimination.whiten(prior, P[order], B) + np.log(prior[1]).sum()
-        return float(logdet), total - column_products(B, B, p)
+        """See `Model.forms`."""
+        contrasts, v = _contrasts(self.laws(shape))
+        order = self.elimination.order
+        P = self.counts / shape.g
+        B = Z * P[:, None]
+        total = column_products(B, Z, p)
+        B = B[order]
+        logdet = self.elimination.whiten((contrasts, v), P[order], B) + np.log(v).sum()
+        return float(logdet), total - column_products(B, B, p)  # B was whitened in place
 
     def coefficients(self, shape: Shape, Z: Floats) -> Floats:
         """Return the posterior means at the nodes."""
-        prior, P = self._system(shape, self.laws(shape))
-        order, position = self.elimination.order, self.elimination.position
-        return self.elimination.means(prior, P[order], (Z * P[:, None])[order])[position]
+        prior = _contrasts(self.laws(shape))
+        order = self.elimination.order
+        P = self.counts / shape.g
+        means = self.elimination.means(prior, P[order], (Z * P[:, None])[order])
+        return means[self.elimination.position]
 
     def score(self, shape: Shape, slots: int, Z: Floats, mix: Callable[[Floats], Floats]) -> Score:
         """See `Model.score`. The information is the average of observed and expected."""
-        laws, parents, g_slot = self.laws(shape, slots), self.graph.parents, len(shape.tau)
-        prior, P = self._system(shape, laws)
-        (contrasts, v), order, position = prior, self.elimination.order, self.elimination.position
-        W, dW, dv = -contrasts[:, :-1], laws.weights[:, 1:], laws.variances[:, 1:]
+        laws = self.laws(shape, slots)
+        contrasts, v = _contrasts(laws)
+        order = self.elimination.order
+        position = self.elimination.position
+        g_slot = len(shape.tau)
+
+        P = self.counts / shape.g
         B = (Z * P[:, None])[order]
         gram = Z[order].T @ B
-        factor = self.elimination.factor(prior, P[order], B)
+        factor = self.elimination.factor((contrasts, v), P[order], B)  # whitens B in place
         gram -= B.T @ B
         c = mix(gram)
-        r, mean = Z @ c, factor.back((B @ c)[:, None])[position]
+        r = Z @ c
+        mean = factor.back((B @ c)[:, None])[position]
+        alpha = P * (r - mean[:, 0])  # K⁻¹r
 
-        # With α = K⁻¹r and C = (I − W)⁻¹·diag(v)·(I − W)′⁻¹, each column of V is ∂K·α.
-        alpha = P * (r - mean[:, 0])
-        ascend(W, parents, a := alpha[:, None].copy())
-        V = np.column_stack([
-            np.bincount(parents.clip(0).ravel(), (dW[:, s] * a).ravel(), len(v))
-            for s in range(slots)
-        ]).astype(float)  # fmt: skip
-        ascend(W, parents, V)
-        V = (
-            v[:, None] * V
-            + dv * a
-            + combine(laws.weights, parents, np.arange(len(v)), mean)[:, 1:, 0]
-        )
-        descend(W, parents, V)
-        V[:, g_slot] = r - mean[:, 0]
-        V = np.column_stack([r, V])
+        # Each column of V is ∂K·α: for log s², and then for each slot.
+        changes = self._changes_times(laws, alpha, mean)
+        changes[:, g_slot] = r - mean[:, 0]
+        V = np.column_stack([r, changes])
         T = factor.forward((V * P[:, None])[order])
         information = (V.T @ (V * P[:, None]) - T.T @ T) / 2
 
         variances, reach = factor.covariances()  # the latter is Σ·contrast, on each family
+        dW = laws.weights[:, 1:]
+        dv = laws.variances[:, 1:]
         explained = 1 - np.einsum("ik,ik->i", contrasts, reach) / v
         d_logdet = (explained / v) @ dv - 2 * np.einsum("isk,ik->s", dW, reach[:, :-1] / v[:, None])
         d_logdet[g_slot] = np.count_nonzero(P) - P @ variances[position]
-        logdet = factor.logdet + np.log(v).sum()
-        return Score(logdet, gram, d_logdet, -alpha @ V[:, 1:], information, empirical=True)
+        return Score(
+            logdet=factor.logdet + np.log(v).sum(),
+            gram=gram,
+            d_logdet=d_logdet,
+            d_quadratic=-alpha @ V[:, 1:],
+            information=information,
+            empirical=True,
+        )
+
+    def _changes_times(self, laws: Conditionals, alpha: Floats, mean: Floats) -> Floats:
+        """Return ∂C·α, with a column for each derivative of the laws, given ``mean`` = Cα.
+
+        With a = (I − W)′⁻¹α, that is (I − W)⁻¹[v·(I − W)′⁻¹·∂W′·a + ∂v·a + ∂W·mean].
+        """
+        parents = self.graph.parents
+        n = len(parents)
+        W = np.ascontiguousarray(laws.weights[:, 0])
+        dW = laws.weights[:, 1:]
+        v = laws.variances[:, :1]
+        dv = laws.variances[:, 1:]
+        a = alpha[:, None].copy()
+        ascend(W, parents, a)
+        V = np.empty(dv.shape)
+        for slot in range(dv.shape[1]):
+            V[:, slot] = np.bincount(parents.clip(0).ravel(), (dW[:, slot] * a).ravel(), n)
+        ascend(W, parents, V)
+        V = v * V + dv * a + combine(laws.weights, parents, np.arange(n), mean)[:, 1:, 0]
+        descend(W, parents, V)
+        return V
 
     def predictor(self, X: Floats) -> "LatentPredictor":
         """See `Model.predictor`."""
         return LatentPredictor(self, X)
 
-    def prior(self, shape: Shape, X: Floats, size: int, rng: Any) -> tuple[Floats, Floats]:
+    def prior(
+        self, shape: Shape, X: Floats, size: int, rng: np.random.Generator
+    ) -> tuple[Floats, Floats]:
         """See `Model.prior`."""
-        graph, n = self.graph, len(self.counts)
+        graph = self.graph
+        n = len(self.counts)
         values = simulate(self.laws(shape), graph.parents, np.empty((0, size)), rng)
         node = neighbours.nearest(graph.tree, X * graph.stretch, 1)[:, 0]
-        if (new := (graph.points[node] != X).any(axis=1)).any():
+        new = (graph.points[node] != X).any(axis=1)
+        if new.any():
             order, parents = graph.extend(X[new])
             targets = described(X[new][order], 0.0)
-            laws = self.laws(shape, new=(np.vstack([self.sources, targets]), targets, parents))
-            values, node[new] = simulate(laws, parents, values, rng), n + inverse(order)
+            laws = _condition(np.vstack([self.sources, targets]), targets, parents, shape)
+            values = simulate(laws, parents, values, rng)
+            node[new] = n + inverse(order)
         return values[:n], values[node]
 
     def note(self, shape: Shape) -> str | None:
@@ -130,43 +179,50 @@ class LatentModel(Model):
         return "close sites kept a nugget of 1e-8 of the noise (or 1e-13 of the variance) inside"
 
     def leaf_variances(self, shape: Shape, parents: Ints, weights: Floats) -> Floats:
-        """Return the posterior variance of each weighted sum of parents."""
-        (contrasts, v), P = self._system(shape, self.laws(shape))
-        n, width = len(v), max(contrasts.shape[1], parents.shape[1])
-        cliques, table = np.full((n + len(parents), width), -1), np.zeros((n + len(parents), width))
-        cliques[:n, : contrasts.shape[1]], cliques[n:, : parents.shape[1]] = self._cliques, parents
-        table[:n, : contrasts.shape[1]], table[n:, : parents.shape[1]] = contrasts, weights
-        # As contrasts of infinite variance they tell nothing, but their covariances get computed.
-        homes = np.append(self._cells, self._cells[parents[:, 0]])
-        elimination = Elimination.of_cliques(cliques, homes, n)
-        prior = table, np.append(v, np.full(len(parents), np.inf))
-        reach = elimination.factor(prior, P[elimination.order], np.empty((n, 0))).covariances()[1]
-        return np.asarray(np.einsum("ik,ik->i", table[n:], reach[n:])).clip(0)
+        """Return the posterior variance of each weighted sum of parents.
+
+        The sums join the prior as contrasts of infinite variance. So they tell nothing, but the
+        elimination computes their covariances.
+        """
+        contrasts, v = _contrasts(self.laws(shape))
+        n = len(v)
+        cliques = _stacked(self._cliques, parents, padding=-1)
+        cells = np.append(self._cells, self._cells[parents[:, 0]])
+        elimination = Elimination.of_cliques(cliques, cells, n)
+        contrasts = _stacked(contrasts, weights, padding=0.0)
+        v = np.append(v, np.full(len(parents), np.inf))
+        P = self.counts / shape.g
+        factor = elimination.factor((contrasts, v), P[elimination.order], np.empty((n, 0)))
+        _, reach = factor.covariances()
+        return np.asarray(np.einsum("ik,ik->i", contrasts[n:], reach[n:])).clip(0)
 
 
-class LatentPredictor:
-    """New sites, as leaves of the graph."""
+def _stacked(top: NDArray[Any], bottom: NDArray[Any], padding: float) -> NDArray[Any]:
+    """Stack two tables, padding the narrower on its right."""
+    table = np.full((len(top) + len(bottom), max(top.shape[1], bottom.shape[1])), padding)
+    table[: len(top), : top.shape[1]] = top
+    table[len(top) :, : bottom.shape[1]] = bottom
+    return table
+
+
+class LatentPredictor(ParentPredictor):
+    """New sites, as leaves of the graph. One that lies on a node is that node."""
 
     def __init__(self, model: LatentModel, X: Floats) -> None:
-        self.model, self.targets, self.parents = model, described(X, 0.0), model.graph.attach(X)
-        self.on_node = (model.graph.points[self.parents[:, 0]] == X).all(axis=1)
-        self.parents[self.on_node, 1:] = -1
-        self._solved: tuple[Shape, Conditionals] | None = None
+        super().__init__(model.graph.attach(X))
+        self._model = model
+        self._targets = described(X, 0.0)
+        self._on_node = (model.graph.points[self.parents[:, 0]] == X).all(axis=1)
+        self.parents[self._on_node, 1:] = -1
 
-    def _laws(self, shape: Shape) -> Conditionals:
-        if self._solved is None or self._solved[0] != shape:
-            laws = self.model.laws(shape, new=(self.model.sources, self.targets, self.parents))
-            laws.weights[self.on_node, 0, 0], laws.variances[self.on_node] = 1, 0
-            self._solved = shape, laws
-        return self._solved[1]
-
-    def mean(self, shape: Shape, coefficients: Floats) -> Floats:
-        """See `Predictor.mean`."""
-        rows = np.arange(len(self.parents))
-        return combine(self._laws(shape).weights, self.parents, rows, coefficients)[:, 0]
+    def _condition(self, shape: Shape) -> Conditionals:
+        laws = _condition(self._model.sources, self._targets, self.parents, shape)
+        laws.weights[self._on_node, 0, 0] = 1
+        laws.variances[self._on_node] = 0
+        return laws
 
     def variance(self, shape: Shape) -> Floats:
         """See `Predictor.variance`."""
-        laws = self._laws(shape)
-        inherited = self.model.leaf_variances(shape, self.parents, laws.weights[:, 0])
+        laws = self.laws(shape)
+        inherited = self._model.leaf_variances(shape, self.parents, laws.weights[:, 0])
         return inherited + laws.variances[:, 0]
