@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import pytest
@@ -22,13 +21,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     """Start gathering, if asked to. Otherwise nothing more is imported."""
-    if path := config.getoption("theory_report"):
+    path = config.getoption("theory_report")
+    if path:
         config.pluginmanager.register(_Gatherer(config, path))
 
 
 class _Gatherer:
-    """Checks travel as JSON on the test reports, and so come back from pytest-xdist's workers.
+    """The hooks that collect the checks, and write the report at the end.
 
+    Checks travel as JSON on the test reports, and so come back from pytest-xdist's workers.
     Each worker imports the modules and sets up the shared fixtures for itself. So a check is
     credited to the module, fixture or test that made it, and equal checks from one origin are one.
     """
@@ -45,18 +46,22 @@ class _Gatherer:
         self.is_worker = hasattr(config, "workerinput")
         self.message = "theorykit: no check was made, so no report was written"
         self.origin = ""  # of a check made now, if that is not a test
+        # Both hold pairs of an origin and a check's JSON. The second is a set that keeps order.
         self.pending: list[tuple[str, str]] = []
         self.gathered: dict[tuple[str, str], None] = {}
         LISTENERS.append(self.hear)
         config.add_cleanup(lambda: LISTENERS.remove(self.hear))
 
     def hear(self, result: Any) -> None:
+        """Keep what a public function returned: checks, a check, or a fit that holds one."""
         checks = result if isinstance(result, list) else [getattr(result, "check", result)]
         self.pending += [(self.origin, check.to_json()) for check in checks]
 
     @contextmanager
     def crediting(self, origin: str) -> Iterator[None]:
-        outer, self.origin = self.origin, origin
+        """Credit the checks that are made meanwhile to ``origin``."""
+        outer = self.origin
+        self.origin = origin
         try:
             yield
         finally:
@@ -86,16 +91,16 @@ class _Gatherer:
 
     def pytest_sessionfinish(self) -> None:
         import theorykit as tk
+        from theorykit.claims.annotation import annotated
 
         if self.is_worker or not self.gathered:
             return
         checks = []
         for origin, text in self.gathered:
             check = tk.Check.from_json(text)
-            checks.append(replace(check, setup={"Made in": origin, **check.setup}))
-        self.message = (
-            f"theorykit: wrote {tk.report(checks, self.path, 'Checks made by the tests')}"
-        )
+            checks.append(annotated(check, setup={"Made in": origin, **check.setup}))
+        written = tk.report(checks, self.path, title="Checks made by the tests")
+        self.message = f"theorykit: wrote {written}"
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         terminalreporter.write_line(self.message)

@@ -52,7 +52,8 @@ def _real(path: Path) -> str:
 
 
 def _same_file(first: Path, second: Path) -> bool:
-    one, other = _real(first), _real(second)
+    one = _real(first)
+    other = _real(second)
     if os.path.exists(one) and os.path.exists(other):
         return os.path.samefile(one, other)
     return one == other

@@ -51,6 +51,7 @@ def exit_code(command: Callable[[], int | None]) -> int:
 
 
 def _reported(command: Callable[[], int | None]) -> int:
+    """Run a command, and say on standard error what went wrong, if anything did."""
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
@@ -75,7 +76,8 @@ def _reported(command: Callable[[], int | None]) -> int:
 
 
 def _say(kind: str, message: object) -> None:
-    print(f"{kind}: {' '.join(str(message).split())[:600]}", file=sys.stderr)
+    one_line = " ".join(str(message).split())
+    print(f"{kind}: {one_line[:600]}", file=sys.stderr)
 
 
 def _spelt(error: UnicodeError) -> tuple[str, int]:

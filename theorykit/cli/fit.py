@@ -2,14 +2,14 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from numpy.linalg import LinAlgError
 
-from theorykit.cli.delivery import command_line
+from theorykit.claims.annotation import annotated
+from theorykit.cli.reproduce import command_line
 from theorykit.core.errors import InputError
 from theorykit.core.files import write_whole
 from theorykit.core.labels import latitude_is_first
@@ -17,11 +17,15 @@ from theorykit.core.tables import Table, as_csv
 from theorykit.evidence.check import Check
 from theorykit.studies.fitting import fit_spatial
 
+#: The arguments of `fit_spatial` that the command spells differently.
 _FLAGS = {"n_neighbors": "neighbors", "rng": "seed", "per_axis": "per-axis"}
 
 
-def _read(table: Table, names: list[str], lonlat: bool) -> tuple[pd.DataFrame, list[str]]:
-    """Return all the rows by line, and notes of those that cannot be used."""
+def _read(table: Table, names: list[str], *, lonlat: bool) -> tuple[pd.DataFrame, list[str]]:
+    """Return all the rows, indexed by their lines, and notes on those that cannot be used.
+
+    ``names`` are the columns to read. With ``lonlat`` the second is the latitude.
+    """
     if len({table.position(name) for name in names}) < len(names):
         raise InputError("a column is named twice among --target, --sites and --covariates")
     frame = table.frame(names)
@@ -55,7 +59,7 @@ def run(
     predictions: Path | None,
     options: dict[str, Any],
 ) -> Iterator[Check]:
-    """Read, fit, write the predictions, and yield the check."""
+    """Read, fit, write the predictions, and yield the check. ``options`` go to `fit_spatial`."""
     lonlat = options["lonlat"]
     first_site = sites.strip(" ,").partition(",")[0].strip(' "')
     if not first_site:
@@ -67,10 +71,11 @@ def run(
     if lonlat and latitude_is_first(*axes):
         axes.reverse()
     columns = [*axes, *table.listed(covariates)]
-    frame, notes = _read(table, [*columns, target], lonlat)
-    rows, new = frame.dropna(), None
+    frame, notes = _read(table, [*columns, target], lonlat=lonlat)
+    rows = frame.dropna()
+    new = None
     if predict:
-        wanted, further_notes = _read(Table(predict, columns), columns, lonlat)
+        wanted, further_notes = _read(Table(predict, columns), columns, lonlat=lonlat)
         notes += further_notes
         new = wanted.dropna()
 
@@ -79,9 +84,8 @@ def run(
     except LinAlgError as error:  # sites too close for so smooth a field
         raise InputError(f"{data}: {error}") from None
     if predictions:
-        write_whole(
-            predictions.expanduser(), as_csv(wanted.join(fitted.predictions, lsuffix="_given"))
-        )
+        predicted = wanted.join(fitted.predictions, lsuffix="_given")
+        write_whole(predictions.expanduser(), as_csv(predicted))
         print(f"Wrote {predictions}", file=sys.stderr)
 
     flags = {
@@ -93,4 +97,4 @@ def run(
         "no-per-axis": options["per_axis"] is False,
     }
     command = command_line(["fit", data.name], flags)
-    yield replace(fitted.check, notes=(*notes, *fitted.check.notes), reproduce=command)
+    yield annotated(fitted.check, notes=notes, reproduce=command)

@@ -91,12 +91,13 @@ def infer_grouping(
 
     ``measured`` are the columns of the sizes and the errors.
     """
-    found = Grouping(list(by), list(paths), [])
+    found = Grouping(by=list(by), paths=list(paths), unused=[])
     remaining = [k for k in range(len(table.header)) if k not in {*by, *paths, *ignored, *measured}]
     labels = {k: labels_of(table, k, sizes) for k in remaining}
     suggested = {k: _suggested(table.header[k], labels[k]) for k in remaining}
 
     def role(k: int) -> Role:
+        """Judge a column within each group found so far, and return its weightiest role."""
         parts = groups(table, found.by, sizes).values()
         roles = {_role(suggested[k], [(labels[k][r], sizes[r]) for r in rows]) for rows in parts}
         return next(r for r in (Role.UNCLEAR, Role.GROUP, Role.RUN, Role.OTHER) if r in roles)
@@ -105,7 +106,9 @@ def infer_grouping(
     for k in sorted(remaining, key=lambda k: suggested[k] is not Role.GROUP):
         if role(k) is Role.GROUP:
             found.by.append(k)
-    for k in (k for k in remaining if k not in found.by):
+    for k in remaining:
+        if k in found.by:
+            continue
         kind = role(k)
         if kind is Role.UNCLEAR:
             raise _unclear(table, k, labels[k])
@@ -115,15 +118,20 @@ def infer_grouping(
         elif suggested[k] is not Role.RUN and table.header[k] and varies_at_a_size:
             found.unused.append(k)
     for k in [*found.by, *found.paths]:
-        column = labels_of(table, k, sizes)
-        if not all(column):
-            raise InputError(
-                f"{table.path}, line {table.lines[column.index('')]}: {column_name(table, k)} is "
-                "empty, so the row belongs nowhere; fill it in, or pass the column to --ignore"
-            )
+        _refuse_empty_labels(table, k, sizes)
     if found.paths and not (paths or ignored):
         _refuse_repeats_in_a_run(table, found, sizes)
     return found
+
+
+def _refuse_empty_labels(table: Table, position: int, sizes: Sequence[float]) -> None:
+    labels = labels_of(table, position, sizes)
+    if not all(labels):
+        line = table.lines[labels.index("")]
+        raise InputError(
+            f"{table.path}, line {line}: {column_name(table, position)} is empty, so the row "
+            "belongs nowhere; fill it in, or pass the column to --ignore"
+        )
 
 
 def _refuse_repeats_in_a_run(table: Table, found: Grouping, sizes: Sequence[float]) -> None:
@@ -157,7 +165,10 @@ def _suggested(name: str, labels: list[str]) -> Role | None:
 
 
 def _role(suggested: Role | None, rows: list[tuple[str, float]]) -> Role:
-    """Judge a column by the sizes at which each of its labels occurs."""
+    """Judge a column by the sizes at which each of its labels occurs.
+
+    ``rows`` has each row's label and size, and ``suggested`` is what the column's name suggests.
+    """
     sizes_of = defaultdict(set)
     for label, size in rows:
         sizes_of[label].add(size)

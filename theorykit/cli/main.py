@@ -12,8 +12,10 @@ from typer import Argument, Option
 
 import theorykit as tk
 from theorykit.cli.clashes import refuse_clashes, refuse_input_in_store
-from theorykit.cli.delivery import Delivery, command_line, resources, study_checks
+from theorykit.cli.delivery import Delivery
 from theorykit.cli.exits import Exit, exit_code
+from theorykit.cli.reproduce import command_line
+from theorykit.cli.resources import resources
 from theorykit.core.errors import InputError
 from theorykit.core.files import destination, source, write_whole
 
@@ -45,8 +47,11 @@ def _options(
     context: typer.Context,
     version: Annotated[bool, Option("--version", help="Show the version.")] = False,
 ) -> None:
-    if version or context.invoked_subcommand is None:
-        print(f"theorykit {tk.__version__}" if version else context.get_help())
+    if version:
+        print(f"theorykit {tk.__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
         raise typer.Exit
 
 
@@ -78,9 +83,12 @@ def verify(
     store = store or Path("verify-store")
     inputs = [source(data)] if data else []
     refuse_input_in_store(inputs, store)
-    deliver = Delivery("verify", title, out, json, export, inputs=inputs, store=store)
+    delivery = Delivery(
+        name="verify", title=title, out=out, json=json, exports=export, inputs=inputs, store=store
+    )
     with resources(store, jobs, scheduler) as saved:
-        deliver(each_check(*claims or (), rng=seed, full=full, data=data), saved, brief=True)
+        names = claims or []
+        delivery.deliver(each_check(*names, rng=seed, full=full, data=data), saved, brief=True)
 
 
 @app.command()
@@ -95,16 +103,26 @@ def check(
     json: Json = False,
 ) -> Exit:
     """Run your own study. Exits 0 if supported, 1 if contradicted, 3 if inconclusive."""
+    from theorykit.cli.study import run
     from theorykit.studies.study_file import read_study
 
     title, sweep = read_study(source(study))
-    sweep = [options | ({} if budget is None else {"budget": budget}) for options in sweep]
+    if budget is not None:
+        sweep = [options | {"budget": budget} for options in sweep]
     store = store or Path(f"{study.stem}-store")
     refuse_input_in_store([study], store)
-    deliver = Delivery(study.stem, title, out, json, export, inputs=[study], store=store)
+    delivery = Delivery(
+        name=study.stem,
+        title=title,
+        out=out,
+        json=json,
+        exports=export,
+        inputs=[study],
+        store=store,
+    )
     several = len(sweep) > 1
     with resources(store, jobs, scheduler) as saved:
-        return deliver(study_checks(study, sweep), saved, brief=several, compare=several)
+        return delivery.deliver(run(study, sweep), saved, brief=several, compare=several)
 
 
 @app.command()
@@ -137,10 +155,13 @@ def report(
     name = results.resolve().stem.removesuffix("-store")
     latest = results / "latest.json"
     checks = tk.load(latest if latest.is_file() and not all_ else results)
-    sweep = len(checks) > 1 and all("estimator" in check.settings for check in checks)
+    is_sweep = len(checks) > 1 and all("estimator" in check.settings for check in checks)
     store = results if results.is_dir() else None
-    deliver = Delivery(name, title or name, out, json, export, inputs=[results], store=store)
-    deliver(checks, brief=True, compare=sweep)
+    title = title or name
+    delivery = Delivery(
+        name=name, title=title, out=out, json=json, exports=export, inputs=[results], store=store
+    )
+    delivery.deliver(checks, brief=True, compare=is_sweep)
 
 
 @app.command()
@@ -192,26 +213,25 @@ def slope(
         "ignore": ignore,
     }
     title = title or f"Errors in {table.name}"
-    checks = list(
-        run(
-            source(table),
-            Columns(
-                size=n_column, error=error_column, by=by or [], paths=paths, ignore=ignore or []
-            ),
-            number("--predicted", predicted),
-            title=title,
-            command=command_line(["slope", table.name], flags),
-            options={
-                "tolerance": tolerance,
-                "bound": bound,
-                "log_power": log_power,
-                "floor": floor,
-                "limit": parse_limit(limit),
-            },
-        )
+    pending = run(
+        source(table),
+        Columns(size=n_column, error=error_column, by=by or [], paths=paths, ignore=ignore or []),
+        number("--predicted", predicted),
+        title=title,
+        command=command_line(["slope", table.name], flags),
+        options={
+            "tolerance": tolerance,
+            "bound": bound,
+            "log_power": log_power,
+            "floor": floor,
+            "limit": parse_limit(limit),
+        },
     )
-    deliver = Delivery(table.stem, title, out, json, export, inputs=[table])
-    return deliver(checks, compare=len(checks) > 1)
+    checks = list(pending)
+    delivery = Delivery(
+        name=table.stem, title=title, out=out, json=json, exports=export, inputs=[table]
+    )
+    return delivery.deliver(checks, compare=len(checks) > 1)
 
 
 @app.command()
@@ -269,7 +289,16 @@ def fit(
         },
     )
     title = title or f"{target} in {data.name}"
-    Delivery(data.stem, title, out, json, export, inputs=inputs, predictions=predictions)(checks)
+    delivery = Delivery(
+        name=data.stem,
+        title=title,
+        out=out,
+        json=json,
+        exports=export,
+        inputs=inputs,
+        predictions=predictions,
+    )
+    delivery.deliver(checks)
 
 
 @app.command(context_settings={"ignore_unknown_options": True})  # a formula may start with -
@@ -286,8 +315,10 @@ def analyze(
     """Find the compositional class of a formula, and its rate."""
     from theorykit.core.arguments import number
 
-    pairs = (declaration.partition("=") for declaration in unknown or ())
-    declared = {name.strip(): number(f"BETA in --unknown {name}=BETA", b) for name, _, b in pairs}
+    declared = {}
+    for declaration in unknown or ():
+        name, _, beta = declaration.partition("=")
+        declared[name.strip()] = number(f"BETA in --unknown {name}=BETA", beta)
     ends = [float(number("each end of --domain", end)) for end in domain.split(",")]
     result = tk.analyze(formula, ends, dim=dim, unknown=declared)  # type: ignore[arg-type]
     if out:
@@ -301,4 +332,4 @@ def main(arguments: list[str] | None = None) -> int:
     """Run a command and return its exit code."""
     # Typer would expand the * of a formula on Windows, if it read the arguments itself.
     words = sys.argv[1:] if arguments is None else arguments
-    return exit_code(lambda: app(words, "theorykit", standalone_mode=False))
+    return exit_code(lambda: app(words, prog_name="theorykit", standalone_mode=False))

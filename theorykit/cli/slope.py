@@ -3,14 +3,16 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import theorykit as tk
+from theorykit.claims.annotation import annotated
 from theorykit.cli.grouping import Grouping, column_name, groups, infer_grouping, labels_of
-from theorykit.core.arguments import rows_as_lines
+from theorykit.core.arguments import Floats, rows_as_lines
 from theorykit.core.errors import InputError
 from theorykit.core.tables import Table
 from theorykit.evidence.check import Check
@@ -18,9 +20,29 @@ from theorykit.evidence.check import Check
 MAX_GROUPS = 200
 #: Names of sizes that are refined towards zero.
 _STEPS = (
-    *("h", "dt", "dx", "dy", "dz", "Δt", "Δx", "tau", "τ", "hmax", "h_max", "spacing"),
-    *("delta_t", "delta_x", "delta t", "delta x", "stepsize", "step_size", "step size"),
-    *("mesh_size", "mesh size", "mesh_width", "mesh width"),
+    "h",
+    "dt",
+    "dx",
+    "dy",
+    "dz",
+    "Δt",
+    "Δx",
+    "tau",
+    "τ",
+    "hmax",
+    "h_max",
+    "spacing",
+    "delta_t",
+    "delta_x",
+    "delta t",
+    "delta x",
+    "stepsize",
+    "step_size",
+    "step size",
+    "mesh_size",
+    "mesh size",
+    "mesh_width",
+    "mesh width",
 )
 _LIMITS = {"0": 0.0, "inf": math.inf, "infinity": math.inf, "∞": math.inf}
 
@@ -38,9 +60,11 @@ class Columns:
 
 def parse_limit(text: str | None) -> float | None:
     """Return the number that ``--limit`` means."""
-    if text is not None and text.casefold() not in _LIMITS:
+    if text is None:
+        return None
+    if text.casefold() not in _LIMITS:
         raise InputError(f"--limit must be 0 or inf, got {text!r}")
-    return None if text is None else _LIMITS[text.casefold()]
+    return _LIMITS[text.casefold()]
 
 
 def run(
@@ -55,19 +79,9 @@ def run(
     """Read the table, and yield a check for each group. ``options`` go to `check_slope`."""
     table = Table(path, [columns.size or ("n", *_STEPS), columns.error])
     size = columns.size or _size_column(table, predicted)
-    if table.position(size) == table.position(columns.error):
-        raise InputError(f"{size} cannot hold both the sizes and the errors")
-    is_step = _is_step(size)
-    numbers = table.numbers([size, columns.error], counts=None if is_step else size)
-    sizes, errors = numbers[size], numbers[columns.error]
-    if (sizes <= 0).any():
-        raise table.refuse(size, int((sizes <= 0).argmax()), "but must be above 0")
-    if (errors < 0).any():
-        why = "but an error cannot be negative"
-        raise table.refuse(columns.error, int((errors < 0).argmax()), why)
-    options = dict(options)
-    if options["limit"] is None and is_step:
-        options["limit"] = 0
+    sizes, errors = _measurements(table, size=size, error=columns.error)
+    if options["limit"] is None and _is_step(size):
+        options = options | {"limit": 0}
 
     size_list = sizes.tolist()
     grouping = infer_grouping(
@@ -76,7 +90,7 @@ def run(
         by=_positions(table, columns.by),
         paths=_positions(table, [columns.paths] if columns.paths else []),
         ignored=_positions(table, columns.ignore),
-        measured=[table.position(name) for name in numbers],
+        measured=[table.position(size), table.position(columns.error)],
     )
     curves = groups(table, grouping.by, size_list)
     if len(curves) > MAX_GROUPS:
@@ -89,7 +103,7 @@ def run(
     for labels, rows in curves.items():
         pairs = zip(grouping.by, labels, strict=True)
         group = ", ".join(f"{column_name(table, k)} {label}" for k, label in pairs)
-        lines = [table.lines[row] for row in rows]
+        with_lines = partial(rows_as_lines, lines=[table.lines[row] for row in rows])
         try:
             check = tk.check_slope(
                 sizes[rows],
@@ -101,15 +115,24 @@ def run(
                 **options,
             )
         except InputError as error:
-            raise InputError(f"{path}: {rows_as_lines(str(error), lines)}") from None
+            raise InputError(f"{path}: {with_lines(str(error))}") from None
         has_replicates = len(set(sizes[rows])) < len(rows)
-        notes = (
-            *table.notes,
-            *_notes(table, grouping, has_replicates),
-            *(rows_as_lines(note, lines) for note in check.notes),
-        )
-        reason = rows_as_lines(check.reason, lines)
-        yield replace(check, reason=reason, notes=notes, reproduce=command)
+        notes = [*table.notes, *_notes(table, grouping, has_replicates=has_replicates)]
+        yield annotated(check, notes=notes, reproduce=command, reword=with_lines)
+
+
+def _measurements(table: Table, *, size: str, error: str) -> tuple[Floats, Floats]:
+    """Return the sizes and the errors, from the columns of these names."""
+    if table.position(size) == table.position(error):
+        raise InputError(f"{size} cannot hold both the sizes and the errors")
+    numbers = table.numbers([size, error], counts=None if _is_step(size) else size)
+    sizes = numbers[size]
+    errors = numbers[error]
+    if (sizes <= 0).any():
+        raise table.refuse(size, int((sizes <= 0).argmax()), "but must be above 0")
+    if (errors < 0).any():
+        raise table.refuse(error, int((errors < 0).argmax()), "but an error cannot be negative")
+    return sizes, errors
 
 
 def _is_step(name: str) -> bool:
@@ -141,7 +164,7 @@ def _names(table: Table, positions: list[int]) -> str:
     return " and ".join(column_name(table, k) for k in positions)
 
 
-def _notes(table: Table, grouping: Grouping, has_replicates: bool) -> Iterator[str]:
+def _notes(table: Table, grouping: Grouping, *, has_replicates: bool) -> Iterator[str]:
     if grouping.paths:
         yield f"Rows with the same {_names(table, grouping.paths)} are taken to come from one run."
     if grouping.unused and has_replicates:
