@@ -1,1 +1,1 @@
-"""PDF reports."""
+"""Checks as PDF reports, tables and figures."""

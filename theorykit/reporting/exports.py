@@ -19,7 +19,12 @@ _MAX_LABELS = 12  # in a legend
 
 
 def overview(checks: Check | Iterable[Check]) -> pd.DataFrame:
-    """Tabulate the verdicts, with a row a check.
+    """Tabulate the verdicts, with a row for each check.
+
+    Parameters
+    ----------
+    checks
+        One check, or several.
 
     Examples
     --------
@@ -30,47 +35,64 @@ def overview(checks: Check | Iterable[Check]) -> pd.DataFrame:
     0  Mine  supported
     """
     rows = [
-        (c.title, c.quantity, c.predicted, c.measured, *c.interval, str(c.verdict))
-        for c in listed(checks)
+        {
+            "check": check.title,
+            "quantity": check.quantity,
+            "predicted": check.predicted,
+            "measured": check.measured,
+            "low": check.interval[0],
+            "high": check.interval[1],
+            "verdict": str(check.verdict),
+        }
+        for check in listed(checks)
     ]
-    return pd.DataFrame(
-        rows, columns=["check", "quantity", "predicted", "measured", "low", "high", "verdict"]
-    )
+    return pd.DataFrame(rows)
 
 
-def comparison(checks: list[Check], titled: bool = False) -> tuple[Panel, ...]:
-    """Plot the curves of several slope checks together, and their slopes beside the predictions."""
-    slopes = [(k + 1, c) for k, c in enumerate(checks) if c.quantity == "slope" and c.panels]
+def comparison(checks: list[Check], *, titled: bool = False) -> tuple[Panel, ...]:
+    """Plot the curves of several slope checks together, and their slopes beside the predictions.
+
+    Each goes by its number among ``checks``, and if ``titled`` by its title too.
+    """
+    slopes = {
+        number: check
+        for number, check in enumerate(checks, 1)
+        if check.quantity == "slope" and check.panels
+    }
     if not slopes:
         raise InputError("only checks of slopes share a figure; export the others one at a time")
-    curves, marks = [], []
-    for j, (k, check) in enumerate(slopes):
-        points = check.panels[0].traces[0]
-        label = f"{k}. {check.title[:50]}" if titled else str(k)
+    curves = []
+    marks = []
+    for k, (number, check) in enumerate(slopes.items()):
         if len(slopes) > _MAX_LABELS:
             label = ""
-        curves.append(Trace("line", role(j), label, points.x, points.y))
+        elif titled:
+            label = f"{number}. {check.title[:50]}"
+        else:
+            label = str(number)
+        points = check.panels[0].traces[0]
+        curves.append(Trace("line", role(k), label, points.x, points.y))
+        low, high = check.interval
         marks.append(
-            Trace(
-                "points", role(j), "", [k], [check.measured], check.interval[:1], check.interval[1:]
-            )
+            Trace("points", role(k), "", [number], [check.measured], low=[low], high=[high])
         )
-    claimed = Trace(
-        "crosses", "muted", "predicted", [k for k, _ in slopes], [c.predicted for _, c in slopes]
-    )
-    first = slopes[0][1].panels[0]
+    predictions = [check.predicted for check in slopes.values()]
+    marks.append(Trace("crosses", "muted", "predicted", list(slopes), predictions))
+    first = slopes[min(slopes)].panels[0]
     return (
         Panel(first.xlabel, first.ylabel, tuple(curves)),
-        Panel("check", "slope", (*marks, claimed), "linear", "linear"),
+        Panel("check", "slope", tuple(marks), xscale="linear", yscale="linear"),
     )
 
 
 def _tabular(table: pd.DataFrame) -> str:
+    """Write a table for LaTeX, with its numbers flush right."""
+
     def row(cells: Iterable[str]) -> str:
         return " & ".join(map(as_latex, cells)) + r" \\"
 
     text = readable(table)
-    align = "".join("r" if kind.kind in "iuf" else "l" for kind in table.dtypes)
+    align = "".join("r" if dtype.kind in "iuf" else "l" for dtype in table.dtypes)
     lines = [r"\hline", row(text.columns), r"\hline", *map(row, text.to_numpy()), r"\hline"]
     return "\n".join([rf"\begin{{tabular}}{{{align}}}", *lines, r"\end{tabular}", ""])
 
@@ -86,27 +108,46 @@ def export(checks: Check | Iterable[Check], path: File) -> Path:
     .pdf, .png, .svg     its figure                   their curves and slopes together
     .json                a list, for `load`           the same
     ==================== ============================ ====================================
+
+    Parameters
+    ----------
+    checks
+        One check, or several.
+    path
+        The file to write. An existing one is replaced only once the new one is complete.
     """
-    checks, path = listed(checks), destination(path, *SUFFIXES)
-    kind, one = path.suffix.lower()[1:], checks[0] if len(checks) == 1 else None
-    if kind == "csv" and one is None:
-        verdicts = overview(checks).to_dict("records")
-        parts = (
-            c.table.assign(**{k: v for k, v in row.items() if k not in c.table})
-            for c, row in zip(checks, verdicts, strict=True)
-        )
-        table = pd.concat(parts)
-        data = as_csv(table[[*verdicts[0], *(name for name in table if name not in verdicts[0])]])
-    elif kind == "csv":
-        data = as_csv(checks[0].table)
-    elif kind == "tex":
-        data = _tabular(overview(checks) if one is None else one.table).encode()
-    elif kind == "json":
+    checks = listed(checks)
+    path = destination(path, *SUFFIXES)
+    suffix = path.suffix.lower()
+    several = len(checks) > 1
+    if suffix == ".csv":
+        data = as_csv(_all_evidence(checks) if several else checks[0].table)
+    elif suffix == ".tex":
+        data = _tabular(overview(checks) if several else checks[0].table).encode()
+    elif suffix == ".json":
         data = storage.dumps(checks).encode()
     else:
-        if not (panels := comparison(checks, titled=True) if one is None else one.panels):
-            raise InputError(f"the check {checks[0].title!r} has no figure")
-        side_by_side(panels).savefig(buffer := io.BytesIO(), format=kind, dpi=200)
-        data = buffer.getvalue()
+        data = _figure(checks, image_format=suffix[1:])
     write_whole(path, data)
     return path
+
+
+def _all_evidence(checks: list[Check]) -> pd.DataFrame:
+    """Stack the checks' tables, with the columns of the `overview` before each row."""
+    verdicts = overview(checks)
+    parts = []
+    for check, row in zip(checks, verdicts.to_dict("records"), strict=True):
+        added = {name: value for name, value in row.items() if name not in check.table}
+        parts.append(check.table.assign(**added))
+    table = pd.concat(parts)
+    own_columns = [name for name in table if name not in verdicts]
+    return table[[*verdicts.columns, *own_columns]]
+
+
+def _figure(checks: list[Check], image_format: str) -> bytes:
+    panels = comparison(checks, titled=True) if len(checks) > 1 else checks[0].panels
+    if not panels:
+        raise InputError(f"the check {checks[0].title!r} has no figure")
+    buffer = io.BytesIO()
+    side_by_side(panels).savefig(buffer, format=image_format, dpi=200)
+    return buffer.getvalue()

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import math
 import warnings
 from collections import Counter
 from collections.abc import Iterable
@@ -20,7 +21,7 @@ from theorykit.reporting.exports import comparison
 
 MAX_TITLE = 300
 _MAX_ROWS = 22
-_PAGE_WIDTH = 130  # characters of a table that fit across the page
+_PART_WIDTH = 120  # characters of a table that fit across the page, beside its first column
 
 
 def report(
@@ -32,8 +33,21 @@ def report(
 ) -> Path:
     """Write a PDF: a page of verdicts, then the claim, set-up and evidence of each check.
 
-    An existing file is replaced only once the new one is complete. Returns the path. With
-    ``compare`` the first page also plots all the slopes together.
+    Parameters
+    ----------
+    checks
+        One check, or several.
+    path
+        The file to write. An existing one is replaced only once the new one is complete.
+    title
+        The heading of the first page.
+    compare
+        Whether the first page also plots all the slopes together.
+
+    Returns
+    -------
+    pathlib.Path
+        The file that was written.
 
     Examples
     --------
@@ -43,17 +57,20 @@ def report(
     ...     report(check, f"{folder}/slope.pdf", title="My method").name
     'slope.pdf'
     """
-    checks, path = listed(checks), destination(path, ".pdf")
+    checks = listed(checks)
+    path = destination(path, ".pdf")
     counts = Counter(check.verdict for check in checks)
-    pdf = _typeset({
+    data = {
         "title": heading(title),
         "date": datetime.date.today().isoformat(),
         "version": metadata.version("theorykit"),
-        "tally": ", ".join(f"{counts[v]} {v}" for v in Verdict if counts[v]),
+        "tally": ", ".join(
+            f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict]
+        ),
         "comparison": as_svg(comparison(checks)) if compare else "",
         "checks": [_page(check) for check in checks],
-    })  # fmt: skip
-    write_whole(path, pdf)
+    }
+    write_whole(path, _typeset(data))
     return path
 
 
@@ -68,19 +85,19 @@ def heading(title: Any) -> str:
 
 def _typeset(data: dict[str, Any]) -> bytes:
     template = resources.files("theorykit.reporting").joinpath("report.typ").read_bytes()
-    options: dict[str, Any] = {
-        "sys_inputs": {"data": json.dumps(data)},
-    }
+    inputs = {"data": json.dumps(data)}
     try:  # only the archival format notices a character that no font has
-        pdf: bytes = typst.compile(template, pdf_standards=["a-2b"], **options)
+        pdf: bytes = typst.compile(template, pdf_standards=["a-2b"], sys_inputs=inputs)
     except typst.TypstError as error:
-        pdf = typst.compile(template, **options)
+        pdf = typst.compile(template, sys_inputs=inputs)
         warnings.warn(f"the PDF shows a box for some character: {error.message}", stacklevel=3)
     return pdf
 
 
 def _page(check: Check) -> dict[str, Any]:
-    notes, table = list(check.notes), check.table
+    """Return what the template shows of one check."""
+    notes = list(check.notes)
+    table = check.table
     if len(table) > 2 * _MAX_ROWS:
         table = table.iloc[[i * (len(table) - 1) // (_MAX_ROWS - 1) for i in range(_MAX_ROWS)]]
         notes.append(f"The table shows {_MAX_ROWS} of its {len(check.table)} rows, evenly spaced.")
@@ -105,10 +122,11 @@ def _split(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Cut a wide table into parts of like width that each repeat the first column."""
     if table.empty:
         return []
-    widths = pd.Series({name: max(map(len, [*name.split(), *table[name]])) + 2 for name in table})[
-        1:
-    ]
-    count = -(-widths.sum() // (_PAGE_WIDTH - 10))
-    part = (widths.cumsum() - widths / 2) * count // widths.sum()
-    groups = [[table.columns[0], *part.index[part == k]] for k in range(max(count, 1))]
-    return [{"header": names, "rows": table[names].to_numpy().tolist()} for names in groups]
+    first, *others = table.columns
+    # The template breaks a column's name at its spaces.
+    widths = pd.Series({name: max(map(len, [*name.split(), *table[name]])) + 2 for name in others})
+    count = math.ceil(widths.sum() / _PART_WIDTH)
+    middles = widths.cumsum() - widths / 2
+    part = middles * count // widths.sum()
+    headers = [[first, *part.index[part == k]] for k in range(max(count, 1))]
+    return [{"header": header, "rows": table[header].to_numpy().tolist()} for header in headers]

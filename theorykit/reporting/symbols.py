@@ -93,12 +93,21 @@ _SIGNS = {
     "Ł": (r"\mbox{\L}", "L"),
     "ı": (r"\mbox{\i}", "i"),
 }
-for _letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ":
-    _name = unicodedata.name(_letter).split()[-1].replace("LAMDA", "LAMBDA")
-    _name = _name.lower() if _letter.islower() else _name.capitalize()
-    _SIGNS[_letter] = (f"\\{_name}", _name)
-for _letter, _twin in zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True):
-    _SIGNS[_letter] = (rf"\mathrm{{{_twin}}}", _twin)
+
+
+def _greek() -> dict[str, tuple[str, str]]:
+    """Spell the Greek letters. LaTeX has no command for one that looks like a Latin letter."""
+    signs = {}
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ":
+        name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
+        name = name.lower() if letter.islower() else name.capitalize()
+        signs[letter] = (f"\\{name}", name)
+    for letter, latin in zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True):
+        signs[letter] = (rf"\mathrm{{{latin}}}", latin)
+    return signs
+
+
+_SIGNS |= _greek()
 
 _RESERVED = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -164,7 +173,8 @@ def _latex_character(character: str) -> str:
     if character.isascii() and character.isprintable():
         return _RESERVED.get(character, character)
     if character in _SIGNS:
-        return f"${_SIGNS[character][0]}$"
+        latex, _ = _SIGNS[character]
+        return f"${latex}$"
     kind, plainer = _parts(character)
     if plainer[1:] and all(mark in _ACCENTS for mark in plainer[1:]):
         return _accented(plainer[0], plainer[1:])
@@ -188,14 +198,16 @@ def as_ascii(text: str) -> str:
     >>> as_ascii("−1 ≤ β₁ ≤ n⁻¹")
     '-1 <= beta_1 <= n^-1'
     """
-    pieces, previous = [], ""
+    pieces = []
+    previous = ""
     for character in text:
         kind, plainer = _parts(character)
-        if kind != previous:
+        if kind != previous:  # one mark serves a whole run of raised or lowered characters
             pieces.append({"<super>": "^", "<sub>": "_"}.get(kind, ""))
         previous = kind
         if character in _SIGNS:
-            pieces.append(_SIGNS[character][1])
+            _, spelt = _SIGNS[character]
+            pieces.append(spelt)
         elif kind == "<fraction>":
             pieces.append(f"({as_ascii(plainer)})")
         elif plainer != character:

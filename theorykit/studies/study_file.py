@@ -2,11 +2,11 @@
 
 import dataclasses
 import itertools
+import pkgutil
 import re
 import tomllib
 from collections.abc import Collection
 from fractions import Fraction
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -24,30 +24,31 @@ from theorykit.studies.truths import MAX_TRUTHS, POOLED, Truths
 MAX_BYTES = 100_000
 MAX_CHECKS = 200
 
+#: All that a study file can name. Each is imported only if it is used.
 ESTIMATORS = {
-    "norming-gp": "theorykit.gp.norming.NormingGP",
-    "nngp": "theorykit.gp.nngp.NNGP",
-    "exact-gp": "theorykit.gp.exact.ExactGP",
-    "deep-vecchia-gp": "theorykit.gp.deep.vecchia.DeepVecchiaGP",
-    "warped-gp": "theorykit.gp.deep.warped.WarpedGP",
-    "mixture-of-experts": "theorykit.gp.scalable.experts.MixtureOfExperts",
-    "product-of-experts": "theorykit.gp.scalable.experts.ProductOfExperts",
-    "iterative-gp": "theorykit.gp.scalable.iterative.IterativeGP",
-    "variational-gp": "theorykit.gp.scalable.variational.VariationalGP",
-    "sparse-relu": "theorykit.networks.sparse_relu.SparseReLU",
-    "nadaraya-watson": "theorykit.spatial.nadaraya_watson.NadarayaWatson",
-    "gam": "theorykit.spatial.gam.GAM",
-    "linear": "sklearn.linear_model.LinearRegression",
-    "ridge": "sklearn.linear_model.Ridge",
-    "lasso": "sklearn.linear_model.Lasso",
-    "kernel-ridge": "sklearn.kernel_ridge.KernelRidge",
-    "svr": "sklearn.svm.SVR",
-    "knn": "sklearn.neighbors.KNeighborsRegressor",
-    "decision-tree": "sklearn.tree.DecisionTreeRegressor",
-    "random-forest": "sklearn.ensemble.RandomForestRegressor",
-    "extra-trees": "sklearn.ensemble.ExtraTreesRegressor",
-    "gradient-boosting": "sklearn.ensemble.HistGradientBoostingRegressor",
-    "mlp": "sklearn.neural_network.MLPRegressor",
+    "norming-gp": "theorykit:NormingGP",
+    "nngp": "theorykit:NNGP",
+    "exact-gp": "theorykit:ExactGP",
+    "deep-vecchia-gp": "theorykit:DeepVecchiaGP",
+    "warped-gp": "theorykit:WarpedGP",
+    "mixture-of-experts": "theorykit:MixtureOfExperts",
+    "product-of-experts": "theorykit:ProductOfExperts",
+    "iterative-gp": "theorykit:IterativeGP",
+    "variational-gp": "theorykit:VariationalGP",
+    "sparse-relu": "theorykit:SparseReLU",
+    "nadaraya-watson": "theorykit:NadarayaWatson",
+    "gam": "theorykit:GAM",
+    "linear": "sklearn.linear_model:LinearRegression",
+    "ridge": "sklearn.linear_model:Ridge",
+    "lasso": "sklearn.linear_model:Lasso",
+    "kernel-ridge": "sklearn.kernel_ridge:KernelRidge",
+    "svr": "sklearn.svm:SVR",
+    "knn": "sklearn.neighbors:KNeighborsRegressor",
+    "decision-tree": "sklearn.tree:DecisionTreeRegressor",
+    "random-forest": "sklearn.ensemble:RandomForestRegressor",
+    "extra-trees": "sklearn.ensemble:ExtraTreesRegressor",
+    "gradient-boosting": "sklearn.ensemble:HistGradientBoostingRegressor",
+    "mlp": "sklearn.neural_network:MLPRegressor",
 }
 KERNELS: dict[str, Any] = {
     "matern": Matern,
@@ -57,9 +58,21 @@ KERNELS: dict[str, Any] = {
 }
 _SITE_KEYS = ("domain", "scale", "covariates", "site_dim")
 _OPTIONS = (
-    "title", "noise", "sizes", "replicates", "design", "risk", "predicted", "tolerance", "bound",
-    "posterior", "log_power", "confidence_level", "seed", "budget",
-)  # fmt: skip
+    "title",
+    "noise",
+    "sizes",
+    "replicates",
+    "design",
+    "risk",
+    "predicted",
+    "tolerance",
+    "bound",
+    "posterior",
+    "log_power",
+    "confidence_level",
+    "seed",
+    "budget",
+)
 _CLASS_KEYS = ("beta", "active", "dim", "widths", "domains", "constants")
 
 
@@ -88,21 +101,12 @@ def _parse(text: str) -> dict[str, Any]:
 
 def _sweep(study: dict[str, Any], name: str) -> tuple[str, list[dict[str, Any]]]:
     """Cross the truths, the estimators and the noise levels."""
-    axes = [
-        study.pop(key, default)
-        for key, default in (("truth", []), ("estimator", []), ("noise", 0.5))
-    ]
-    truths, estimators, noises = (axis if isinstance(axis, list) else [axis] for axis in axes)
-    for key, axis in (
-        ("the table [truth]", truths),
-        ("the table [estimator]", estimators),
-        ("noise", noises),
-    ):
-        if not axis:
-            raise InputError(f"{key} is missing")
+    truths = _take_list(study, "truth", default=[], called="the table [truth]")
+    estimators = _take_list(study, "estimator", default=[], called="the table [estimator]")
+    noises = _take_list(study, "noise", default=0.5, called="noise")
     count = len(truths) * len(estimators) * len(noises)
     arguments.whole("the number of checks in the sweep", count, most=MAX_CHECKS)
-    seed, title = arguments.whole("seed", study.pop("seed", 0), least=0), study.get("title", name)
+    seed = arguments.whole("seed", study.pop("seed", 0), least=0)
     if "field" in study:
         study |= _field(study.pop("field"))
     if "predicted" in study:
@@ -112,11 +116,24 @@ def _sweep(study: dict[str, Any], name: str) -> tuple[str, list[dict[str, Any]]]
     noises = [arguments.positive("noise", noise, or_zero=True) for noise in noises]
     sweep = []
     for f, (estimator, label), noise in itertools.product(built, models, noises):
-        sweep.append(study | {"f": f, "estimator": estimator, "noise": noise, "rng": seed})
+        options = study | {"f": f, "estimator": estimator, "noise": noise, "rng": seed}
         if count > 1:
             level = f", noise {noise:g}" if len(noises) > 1 else ""
-            sweep[-1]["title"] = f"{label} on {Truths.of(f, None, seed).summary}{level}"
-    return title, sweep
+            options["title"] = f"{label} on {Truths.of(f, None, seed).summary}{level}"
+        sweep.append(options)
+    return study.get("title", name), sweep
+
+
+def _take_list(study: dict[str, Any], key: str, *, default: Any, called: str) -> list[Any]:
+    """Remove one axis of the sweep from the study, and return its values."""
+    values = _as_list(study.pop(key, default))
+    if not values:
+        raise InputError(f"{called} is missing")
+    return values
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _label(table: dict[str, Any], tables: list[dict[str, Any]]) -> str:
@@ -128,18 +145,21 @@ def _label(table: dict[str, Any], tables: list[dict[str, Any]]) -> str:
     return f"{table['name']} ({', '.join(own)})".replace("'", "")
 
 
-def _table(name: str, value: Any, keys: Collection[str] | None) -> dict[str, Any]:
+def _table(name: str, value: Any, keys: Collection[str] | None = None) -> dict[str, Any]:
+    """Return a copy of a TOML table. If ``keys`` are given, it may have no others."""
     if not isinstance(value, dict):
         raise InputTypeError(f"{name} must be a table of keys, got {value!r}")
-    for key in value if keys else ():
-        if keys and key not in keys and key in _OPTIONS:
-            raise InputError(f"{key} is under {name}; move it above the first table")
-        arguments.one_of(f"key in {name}:", key, keys or ())
+    if keys is not None:
+        for key in value:
+            if key not in keys and key in _OPTIONS:
+                raise InputError(f"{key} is under {name}; move it above the first table")
+            arguments.one_of(f"key in {name}:", key, keys)
     return dict(value)
 
 
 def _truth(value: Any, seed: int) -> Any:
-    if "formula" in _table("[truth]", value, None):
+    """Return the formula, the class or the members of a class that a [truth] describes."""
+    if "formula" in _table("[truth]", value):
         keys = ("formula", "domain", "dim", "unknown")
         return analyze(**_table("[truth] with a formula", value, keys), rng=seed)
     truth = _table("[truth]", value, (*_CLASS_KEYS, "family", "members", "formula"))
@@ -147,24 +167,23 @@ def _truth(value: Any, seed: int) -> Any:
         raise InputError(
             '[truth] needs a class or a formula, such as beta = [1] or formula = "x1^2"'
         )
-    family, members = truth.pop("family", None), truth.pop("members", None)
-    if not isinstance(truth["beta"], list):
-        truth["beta"] = [truth["beta"]]
-    if not isinstance(truth.setdefault("active", truth.get("dim", 1)), list):
-        truth["active"] = [truth["active"]]
+    family = truth.pop("family", None)
+    members = truth.pop("members", None)
+    truth["beta"] = _as_list(truth["beta"])
+    truth["active"] = _as_list(truth.get("active", truth.get("dim", 1)))
     cls = CompositionalClass(**truth)
     if family is None and members is None:
         return cls
     count = arguments.whole("members", POOLED if members is None else members, most=MAX_TRUTHS)
-    return [
-        cls.sample(POOLED * seed + j, "fourier" if family is None else family) for j in range(count)
-    ]
+    if family is None:
+        family = "fourier"
+    return [cls.sample(POOLED * seed + j, family) for j in range(count)]
 
 
 def _field(value: Any) -> dict[str, Any]:
-    kind = KERNELS[
-        arguments.one_of("kernel", _table("[field]", value, None).get("kernel", "matern"), KERNELS)
-    ]
+    """Return the arguments of `check_rate` that a [field] describes."""
+    name = _table("[field]", value).get("kernel", "matern")
+    kind = KERNELS[arguments.one_of("kernel", name, KERNELS)]
     parameters = [parameter.name for parameter in dataclasses.fields(kind)]
     given = _table("[field]", value, ("kernel", *parameters, *_SITE_KEYS))
     for parameter in dataclasses.fields(kind):
@@ -175,11 +194,12 @@ def _field(value: Any) -> dict[str, Any]:
 
 
 def _estimator(value: Any) -> Any:
-    name = _table("[estimator]", value, None).get("name")
+    """Return what an [estimator] describes: an estimator, or a factory if it changes with n."""
+    name = _table("[estimator]", value).get("name")
     if name is None:
         raise InputError(f"[estimator] needs a name, one of {', '.join(ESTIMATORS)}")
-    module, _, kind = ESTIMATORS[arguments.one_of("estimator", name, ESTIMATORS)].rpartition(".")
-    estimator = getattr(import_module(module), kind)()
+    kind = pkgutil.resolve_name(ESTIMATORS[arguments.one_of("estimator", name, ESTIMATORS)])
+    estimator = kind()
     parameters = _table("[estimator]", value, ("name", *estimator.get_params()))
     del parameters["name"]
     if isinstance(estimator, Estimator) and "kernel" in parameters:
@@ -188,15 +208,19 @@ def _estimator(value: Any) -> Any:
     if "random_state" in parameters:
         state = parameters["random_state"]
         parameters["random_state"] = arguments.whole("random_state", state, least=0, most=2**32 - 1)
-    laws = {}
-    for key in [key for key, given in parameters.items() if isinstance(given, dict)]:
-        law = _table(key, parameters.pop(key), ("times", "power"))
-        exponent = arguments.number("power", law.get("power"))
-        if not -4 <= exponent <= 4:
-            raise InputError(f"power must be from −4 to 4, got {law['power']}")
-        power = Fraction(exponent).limit_denominator(10**6)
-        laws[key] = arguments.positive("times", law.get("times", 1), most=1e100), power
+    growing = [key for key, given in parameters.items() if isinstance(given, dict)]
+    laws = {key: _power_law(key, parameters.pop(key)) for key in growing}
     estimator.set_params(**parameters)
     if isinstance(estimator, Estimator):
         estimator.check_parameters()
     return Scaling(estimator, laws) if laws else estimator
+
+
+def _power_law(name: str, value: Any) -> tuple[float, Fraction]:
+    """Return the factor and the exponent of a parameter that is ``times``·n^``power``."""
+    law = _table(name, value, ("times", "power"))
+    power = arguments.number("power", law.get("power"))
+    if not -4 <= power <= 4:
+        raise InputError(f"power must be from −4 to 4, got {law['power']}")
+    times = arguments.positive("times", law.get("times", 1), most=1e100)
+    return times, Fraction(power).limit_denominator(10**6)
