@@ -25,7 +25,8 @@ def fit(model, n, d=2, **options):
     model.fit(X, y).predict(X[:1000], **options)
     return model
 def slope(n):
-    return tk.check_slope(k := np.resize(2.0 ** np.arange(4, 12), n), 1 / k, -1)
+    sizes = np.resize(2.0 ** np.arange(4, 12), n)
+    return tk.check_slope(sizes, 1 / sizes, predicted=-1)
 def seconds(code, n):
     start = time.perf_counter()
     eval(code, globals() | {"n": n})
@@ -111,6 +112,8 @@ COMMANDS = {
 
 
 def python(code, small, large, **where):
+    """Return the cold, new, warm and large times of some code in n."""
+
     def times(*sizes):
         program = f"{SETUP}\nprint(json.dumps([seconds({code!r}, n) for n in {sizes}]))"
         run = subprocess.run(
@@ -122,29 +125,45 @@ def python(code, small, large, **where):
 
 
 def command(small, large, **where):
+    """Return the same of a command, which is never warm."""
+
     def seconds(words):
         with tempfile.TemporaryDirectory() as store:
             line = [sys.executable, "-m", "theorykit", *words.split()]
-            line += ["--store", store] * words.startswith(("check", "verify"))
+            if words.startswith(("check", "verify")):
+                line += ["--store", store]
             took, run = timed(lambda: subprocess.run(line, capture_output=True, **where))
         assert run.returncode in (0, 1, 3), run.stderr
         return took
 
-    return [seconds(small), seconds(small), float("nan"), seconds(large)]
+    return [seconds(small), seconds(small), None, seconds(large)]
 
 
 def write_inputs(folder):
     import theorykit as tk
 
     for name, n, checks in (("small", 400, 1), ("large", 20_000, 50)):
-        (a, b, noise) = np.random.default_rng(0).random((3, n))
+        a, b, noise = np.random.default_rng(0).random((3, n))
         sizes = np.resize(2 ** np.arange(4, 12), n)
         columns = np.column_stack([sizes, noise / sizes, a, b, np.sin(9 * a) + noise])
-        np.savetxt(folder / f"{name}.csv", columns, "%.7g", ",", header="n,y,a,b,z", comments="")
+        np.savetxt(
+            folder / f"{name}.csv",
+            columns,
+            fmt="%.7g",
+            delimiter=",",
+            header="n,y,a,b,z",
+            comments="",
+        )
         tk.export([tk.check_slope(sizes, noise / sizes, -1)] * checks, folder / f"{name}.json")
     subprocess.run(
         [sys.executable, "-m", "theorykit", "new"], cwd=folder, capture_output=True, check=True
     )
+
+
+def cell(seconds):
+    if seconds is None:
+        return ""
+    return f"{seconds:.2g}" if seconds < 10 else f"{seconds:.0f}"
 
 
 def main(words):
@@ -156,12 +175,9 @@ def main(words):
         for k, (name, measure, case) in enumerate(cases):
             if not words or any(word in name for word in words):
                 env = os.environ | {"NUMBA_CACHE_DIR": f"{folder}/compiled-{k}"}
-                cells = [
-                    f"{t:.2g}" if t < 10 else f"{t:.0f}"
-                    for t in measure(*case, cwd=folder, env=env)
-                ]
+                cells = map(cell, measure(*case, cwd=folder, env=env))
                 size = f"{case[2]:,}" if measure is python else ""
-                print(f"| {' | '.join([name, *cells, size])} |".replace("nan", ""), flush=True)
+                print(f"| {' | '.join([name, *cells, size])} |", flush=True)
 
 
 if __name__ == "__main__":

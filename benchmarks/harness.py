@@ -27,6 +27,8 @@ def in_process(function, *arguments, **environment):
 def run(scope):
     """Run the script's ``main``, or the call that `in_process` asked for."""
     if len(sys.argv) == 3:
-        print("\n" + json.dumps(scope[sys.argv[1]](*json.loads(sys.argv[2]))))
+        _, name, arguments = sys.argv
+        result = scope[name](*json.loads(arguments))
+        print("\n" + json.dumps(result))  # on a line of its own, whatever the call printed
     else:
         scope["main"]()

@@ -52,10 +52,8 @@ def pages(path):
     ],
 )
 def test_tables_as_people_save_them(run, text):
-    assert (
-        run("slope in --predicted -1 --json", text)[:2]
-        == run("slope in --predicted -1 --json", CLEAN)[:2]
-    )
+    line = "slope in --predicted -1 --json"
+    assert run(line, text)[:2] == run(line, CLEAN)[:2]
 
 
 @pytest.mark.parametrize(
@@ -140,9 +138,8 @@ def test_study_file_options(tmp_path):
         encoding="utf-8",
     )
     (study,) = read_study(tmp_path / "s")[1]
-    assert [("spline" in f.name, f.function_class.rate) for f in study["f"]] == [
-        (True, tk.Rate(-2 / 3))
-    ] * 2
+    assert ["spline" in f.name for f in study["f"]] == [True, True]
+    assert all(f.function_class.rate == tk.Rate(-2 / 3) for f in study["f"])
     assert study["estimator"].kernel == tk.Matern(0.5, 2)
 
 
@@ -162,7 +159,8 @@ def test_the_whole_catalogue(run):
 
 
 def test_users_text_is_printed_as_typed(tmp_path):
-    title, n = '#panic("x") $a_b$ *β* n^(2) <b> -- \\', np.geomspace(10, 1e4, 200)
+    title = '#panic("x") $a_b$ *β* n^(2) <b> -- \\'
+    n = np.geomspace(10, 1e4, 200)
     check = tk.check_slope(n, 1 / n, -1, title=title)
     first, *rest = pages(
         tk.report([check, tk.check_slope([1], [0], -1)], tmp_path / "a.pdf", title)
@@ -174,9 +172,10 @@ def test_users_text_is_printed_as_typed(tmp_path):
         tk.report(check, tmp_path / "a.pdf", "\U0010fffd")
 
 
-def test_import_and_help_load_nothing_heavy():
+@pytest.mark.parametrize("words", [["--help"], ["verify", "--list"]])
+def test_help_and_the_list_of_claims_load_nothing_heavy(words):
     code = (
-        "import sys, theorykit.cli.main as m; m.main(['--help']); sys.exit('numpy' in sys.modules)"
+        f"import sys, theorykit.cli.main as m; sys.exit(m.main({words}) or 'numpy' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
 

@@ -137,7 +137,8 @@ def test_a_closed_pipe_is_no_verdict(monkeypatch, words, name):
 
 @pytest.mark.parametrize("encoding", ["cp1252", "ascii", "cp437"])
 def test_signs_survive_any_encoding(monkeypatch, encoding):
-    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), encoding))
+    written = io.BytesIO()
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written, encoding))
     assert main([*SLOPE, "--title", "β ≤ 2"]) == 0
     assert main(["analyze", "sqrt(x1)"]) == 0
     text = written.getvalue().decode(encoding)

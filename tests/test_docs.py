@@ -36,10 +36,12 @@ def test_examples_run(page, tmp_path, monkeypatch):
     """Python runs, study files are read, and commands end in a verdict."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "dask_jobqueue", SimpleNamespace(SLURMCluster=Queue))
-    text, scope = page.read_text(encoding="utf-8"), {}
+    text = page.read_text(encoding="utf-8")
+    scope = {}
     for kind, code in re.findall(r"(?s)```(\w+)\n(.*?)```", text):
         named = re.match(r"# (\S+\.\w+)\n", code)
-        (file := Path(named[1] if named else "example")).write_text(code, encoding="utf-8")
+        file = Path(named[1] if named else "example")
+        file.write_text(code, encoding="utf-8")
         if kind == "python":
             exec(code, scope)
         elif kind == "toml":

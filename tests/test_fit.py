@@ -14,7 +14,8 @@ from theorykit.cli.main import main
 def frame(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(0)
-    S, x = rng.uniform([-125, 30], [-115, 40], (300, 2)), rng.standard_normal(300)
+    S = rng.uniform([-125, 30], [-115, 40], (300, 2))
+    x = rng.standard_normal(300)
     field = tk.sample_field(tk.Matern(0.5, 300, metric="lonlat"), S)[0]
     y = 2 * x + field + 0.1 * rng.standard_normal(300)
     return pd.DataFrame({"lon": S[:, 0], "lat": S[:, 1], "=x": x, "one": 1, "y": y})
@@ -28,9 +29,8 @@ def test_fit_predicts_and_reports(frame, capsys, model):
     frame.loc[[3, 290], "=x"] = np.nan
     frame[:250].to_csv("d.csv", index=False)
     frame[250:].drop(columns="y").to_csv("new.csv", index=False, na_rep="NA")
-    assert (
-        main([*COMMAND, "--lonlat", "--predict", "new.csv", "--model", model, "--nu", "0.5"]) == 0
-    )
+    options = ["--lonlat", "--predict", "new.csv", "--model", model, "--nu", "0.5"]
+    assert main([*COMMAND, *options]) == 0
     assert "Left out 1 rows of d.csv" in capsys.readouterr().err
     table = pd.read_csv("new-predictions.csv")
     assert list(table) == ["lon", "lat", "'=x", "one", "mean", "sd", "lower", "upper"]
@@ -86,7 +86,8 @@ def test_an_open_quote_loses_no_rows_in_silence(frame, capsys, tmp_path):
 
 def test_intervals_that_miss_are_contradicted():
     rng = np.random.default_rng(0)
-    X, options = rng.random((6000, 1)), {"nu": 0.5, "mean": "constant", "n_neighbors": 10}
+    X = rng.random((6000, 1))
+    options = {"nu": 0.5, "mean": "constant", "n_neighbors": 10}
     assert tk.fit_spatial(X, rng.standard_normal(6000), **options).check
     check = tk.fit_spatial(X, 1.0 * (rng.random(6000) < 0.12), **options).check
     assert check.verdict == "contradicted"
@@ -99,10 +100,12 @@ def test_heaton(public_data, m):
     train, test = (
         part for _, part in pd.read_csv(public_data("heaton_modis_lst.csv")).groupby("test")
     )
-    start, sites = time.perf_counter(), ["lon", "lat"]
+    sites = ["lon", "lat"]
+    start = time.perf_counter()
     _, check, table = tk.fit_spatial(train[sites], train["temp"], new=test[sites], n_neighbors=m)
     errors = table["mean"] - test["temp"].to_numpy()
-    rmse, coverage = (errors**2).mean() ** 0.5, (errors.abs() < 1.96 * table["sd"]).mean()
+    rmse = (errors**2).mean() ** 0.5
+    coverage = (errors.abs() < 1.96 * table["sd"]).mean()
     print(
         check,
         check.setup,
@@ -117,11 +120,15 @@ def test_heaton(public_data, m):
     ("name", "words"),
     [
         ("argo2016.csv", "--target temp100 --sites lon,lat"),
-        ("california_housing.csv", "--target median_house_value --sites longitude,latitude "
-         "--covariates median_income,total_bedrooms,households,population"),
+        (
+            "california_housing.csv",
+            "--target median_house_value --sites longitude,latitude "
+            "--covariates median_income,total_bedrooms,households,population",
+        ),
     ],
-)  # fmt: skip
+)
 def test_public_data_need_no_cleaning(public_data, capsys, name, words):
-    assert main(["fit", str(path := public_data(name)), *words.split(), "--lonlat", "--json"]) == 0
+    path = public_data(name)
+    assert main(["fit", str(path), *words.split(), "--lonlat", "--json"]) == 0
     (check,) = json.loads(capsys.readouterr().out)
     assert check["findings"]["RMSE"] < 0.5 * pd.read_csv(path)[words.split()[1]].std()

@@ -36,9 +36,8 @@ def check():
 def test_latex_exports_are_ascii(check, tmp_path):
     several = tk.export([check, check], tmp_path / "a.tex").read_text("ascii")
     assert r"H\"{o}lder $\|$f$\|$ " in several
-    assert r"\^{f} $-$ f$\|$\textsubscript{2}" in tk.export(check, tmp_path / "b.tex").read_text(
-        "ascii"
-    )
+    one = tk.export(check, tmp_path / "b.tex").read_text("ascii")
+    assert r"\^{f} $-$ f$\|$\textsubscript{2}" in one
     with pytest.warns(UserWarning, match=r"U\+4E2D"):
         assert as_latex("中") == r"\texttt{U+4E2D}"
 

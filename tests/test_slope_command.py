@@ -110,7 +110,8 @@ def test_measurements_make_no_groups(slope):
     [("seed", "{}", ""), ("Replicate", "{}", ""), ("id", "run{}", ""), ("k", "{}", "--paths k")],
 )
 def test_labels_that_recur_across_sizes_are_paths(slope, name, form, line):
-    run, n = np.repeat(range(4), 5), np.tile(SIZES, 4)
+    run = np.repeat(range(4), 5)
+    n = np.tile(SIZES, 4)
     errors = 2.0**run * RNG.uniform(0.99, 1.01, 20) / n
     table = pd.DataFrame({name: [form.format(k) for k in run], "n": n, "error": errors})
     (check,) = slope(table, f"--predicted -1 {line}")[1]

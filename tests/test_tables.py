@@ -11,14 +11,16 @@ from hypothesis import strategies as st
 import theorykit as tk
 from theorykit.core.tables import Table
 
-N, ERROR = [100, 200, 400, 800], [0.8, 0.41, 0.2, 0.05]
+N = [100, 200, 400, 800]
+ERROR = [0.8, 0.41, 0.2, 0.05]
 FRAME = pd.DataFrame({"n": N, "error": ERROR})
 CSV = FRAME.to_csv(index=False)
 ROWS = CSV.partition("\n")[2]
 
 
 def savetxt(**options):
-    np.savetxt(text := io.StringIO(), FRAME, **options)
+    text = io.StringIO()
+    np.savetxt(text, FRAME, **options)
     return text.getvalue()
 
 

@@ -23,7 +23,7 @@ def real(name: str, value: Any) -> float:
     """Return ``value`` as a finite float."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise InputTypeError(f"{name} must be a number, got {value!r}")
-    if isinstance(value, np.floating):  # lest the limits overflow its type
+    if isinstance(value, np.floating):  # the limits below would overflow a float32
         value = float(value)
     if not -1e308 < cast(float, value) < 1e308:
         raise InputError(f"{name} must be finite, got {value}")
@@ -34,7 +34,8 @@ def positive(name: str, value: Any, *, or_zero: bool = False, most: float = math
     """Return ``value`` as a finite float above zero."""
     number = real(name, value)
     if number < 0 or (number == 0 and not or_zero):
-        raise InputError(f"{name} must be {'zero or ' * or_zero}positive, got {value}")
+        wanted = "zero or positive" if or_zero else "positive"
+        raise InputError(f"{name} must be {wanted}, got {value}")
     if number > most:
         raise InputError(f"{name} must be at most {most:g}, got {value}")
     return number
@@ -54,8 +55,9 @@ def number(name: str, value: Any) -> float | Fraction:
     """Return a number that may be written as text, such as "-2/3"."""
     if not isinstance(value, str):
         return real(name, value)
+    text = value.replace("−", "-")
     try:
-        return Fraction(value.replace("−", "-")) if "/" in value else float(value.replace("−", "-"))
+        return Fraction(text) if "/" in text else float(text)
     except (ValueError, ZeroDivisionError):
         raise InputError(f"{name} must be a number, like 0.8 or 2/3, got {value!r}") from None
 
@@ -101,7 +103,8 @@ def rows(mask: NDArray[np.bool_]) -> str:
     """Name the first few rows where ``mask`` holds."""
     index = np.flatnonzero(mask)
     more = f" and {len(index) - 5} more" if len(index) > 5 else ""
-    return f"row{'s' * (len(index) > 1)} {', '.join(map(str, index[:5]))}{more} (counting from 0)"
+    noun = "rows" if len(index) > 1 else "row"
+    return f"{noun} {', '.join(map(str, index[:5]))}{more} (counting from 0)"
 
 
 def rows_as_lines(text: str, lines: Sequence[int]) -> str:

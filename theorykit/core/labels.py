@@ -56,7 +56,8 @@ def in_row_order(name: str, values: Any, reference_name: str, reference: Any) ->
     """
     if not (hasattr(values, "iloc") and hasattr(reference, "iloc")):
         return values
-    own, wanted = values.index, reference.index
+    own = values.index
+    wanted = reference.index
     if len(own) != len(wanted) or own.equals(wanted) or not own.isin(wanted).all():
         return values
     counted = list(range(len(own)))
@@ -120,6 +121,7 @@ def latitude_is_first(first: str, second: str) -> bool:
     """Tell whether the names of two coordinates say that they are latitude and then longitude."""
     longitudes = [not _LONGITUDE.isdisjoint(words(name)) for name in (first, second)]
     latitudes = [not _LATITUDE.isdisjoint(words(name)) for name in (first, second)]
+    # Refuse two of one kind, such as lon1 and lon2. Names that each mention both say nothing.
     if all(longitudes) != all(latitudes) and any(longitudes) != any(latitudes):
         raise InputError(
             f"the sites need a longitude and a latitude, but are named {first!r} and {second!r}"

@@ -23,6 +23,8 @@ _COMMA_OUTSIDE_NAMES = re.compile(r",(?! )(?![^(\[]*[)\]])")
 
 #: Tells whether some names make the header that is wanted.
 HeaderTest: TypeAlias = Callable[[list[str]], bool]
+#: Lines of the text, each after its number.
+Lines: TypeAlias = list[tuple[int, str]]
 
 
 class Row(NamedTuple):
@@ -67,6 +69,7 @@ def find_layout(lines: list[str], is_header: HeaderTest) -> Layout | None:
 
 
 def _gives_numbers(lines: list[str], start: int, separator: str, is_header: HeaderTest) -> bool:
+    """Tell whether this way to cut the lines leaves the header, with a number under it."""
     try:
         header, rows = _cut(lines, start, separator, is_header)
     except InputError:
@@ -92,7 +95,9 @@ def _readings(top: list[str], is_header: HeaderTest) -> Iterator[tuple[int, list
 
 
 def _names(line: str, separator: str) -> list[str]:
-    line = _COMMENT_SIGN.sub("", line, count=1) if _COMMENT_SIGN.match(line) else line
+    """Split a line as a header, which may be written as a comment."""
+    if _COMMENT_SIGN.match(line):
+        line = _COMMENT_SIGN.sub("", line, count=1)
     if separator == "|":
         return _between_bars(line)
     line = line.strip() if separator == " " else line.rstrip("\n")
@@ -124,6 +129,7 @@ def _cut(lines: list[str], start: int, separator: str, is_header: HeaderTest) ->
     rows = [row for row in rows if "".join(row.cells).strip()]
     counts = {len(row.cells) for row in rows}
     if separator == "," and counts != {len(names)} and '"' not in lines[start]:
+        # A name may hold a comma without quotes, as "depth, m" and "f(a,b)" do.
         whole_names = _COMMA_OUTSIDE_NAMES.split(lines[start].strip().lstrip("# "))
         if counts == {len(whole_names)}:
             names = [name.strip() for name in whole_names]
@@ -133,19 +139,21 @@ def _cut(lines: list[str], start: int, separator: str, is_header: HeaderTest) ->
         names.pop()
     for line, cells in rows:
         if len(cells) > len(names) and "".join(cells[len(names) :]).strip():
-            raise InputError(
-                f"line {line}: more cells than the header's {len(names)}; quote any cell that "
-                f"holds {separator!r}"
-            )
+            raise _too_many_cells(line, expected=len(names), separator=separator)
     return Layout(Row(start + 1, names), rows)
 
 
-def _body(
-    lines: list[str], start: int, separator: str, is_header: HeaderTest
-) -> list[tuple[int, str]]:
+def _too_many_cells(line: int, *, expected: int, separator: str) -> InputError:
+    return InputError(
+        f"line {line}: more cells than the header's {expected}; quote any cell that holds "
+        f"{separator!r}"
+    )
+
+
+def _body(lines: list[str], start: int, separator: str, is_header: HeaderTest) -> Lines:
     """Return the table's numbered lines, without rules and comments."""
     framed = separator == "|" and lines[start].translate(_BARS).lstrip().startswith("|")
-    body: list[tuple[int, str]] = []
+    body: Lines = []
     ended = False
     for line, text in enumerate(lines[start + 1 :], start + 2):
         if text[:1].isdigit() and not (ended or framed):  # the usual case, quickly
@@ -169,11 +177,13 @@ def _has_numbers(lines: list[str]) -> bool:
     return any(_TWO_NUMBERS.search(text.translate(_BARS)) for text in lines)
 
 
-def _delimited(body: list[tuple[int, str]], separator: str) -> list[Row]:
+def _delimited(body: Lines, separator: str) -> list[Row]:
+    """Cut the lines as CSV."""
     # Strict, or a quote that is never closed would swallow the rows after it.
     texts = (text for _, text in body)
     reader = csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=True)
-    rows, read = [], 0
+    rows = []
+    read = 0  # lines so far; a quoted cell may span several
     try:
         for cells in reader:
             rows.append(Row(body[read][0], cells))
@@ -185,14 +195,14 @@ def _delimited(body: list[tuple[int, str]], separator: str) -> list[Row]:
     return rows
 
 
-def _starts_with_index(rows: list[Row], header: str, body: list[tuple[int, str]]) -> bool:
+def _starts_with_index(rows: list[Row], header: str, body: Lines) -> bool:
     """Tell whether rows start with labels that have no header: pandas' count, or R's names."""
     counted = all(row.cells[0] == str(k) for k, row in enumerate(rows))
     quoted = header.startswith('"') and all(text[0] == '"' for _, text in body if text.strip())
     return counted or quoted
 
 
-def _spaced(header: Row, text: str, body: list[tuple[int, str]], is_header: HeaderTest) -> Layout:
+def _spaced(header: Row, text: str, body: Lines, is_header: HeaderTest) -> Layout:
     """Cut at spaces; or, where a cell is empty or holds a space, by the columns' alignment."""
     body = [(line, row.rstrip()) for line, row in body if row.strip()]
     indent = len(text) - len(text.lstrip())
@@ -217,17 +227,15 @@ def _spaced(header: Row, text: str, body: list[tuple[int, str]], is_header: Head
         aligned = _aligned(whole_header, body)
         if aligned:
             return aligned
-    for line, cells in uneven:
+    if uneven:
+        line, cells = uneven[0]
         if len(cells) > len(header.cells):
-            raise InputError(
-                f"line {line}: more cells than the header's {len(header.cells)}; quote any cell "
-                "that holds ' '"
-            )
+            raise _too_many_cells(line, expected=len(header.cells), separator=" ")
         raise InputError(f"line {line}: a cell is missing, and spaces do not say which")
     return Layout(header, rows)
 
 
-def _aligned(header: Row, body: list[tuple[int, str]]) -> Layout | None:
+def _aligned(header: Row, body: Lines) -> Layout | None:
     """Cut at the gaps that run through every line, if the cells then line up with their names."""
     text = header.cells[0]
     indent = len(text) - len(text.lstrip())
@@ -235,7 +243,18 @@ def _aligned(header: Row, body: list[tuple[int, str]]) -> Layout | None:
         text = body[0][1].ljust(indent) + text[indent:]
         body = body[1:]
     texts = [text, *(row for _, row in body)]
-    inked = bytearray(max(map(len, texts)))
+    spans = _column_spans(texts)
+    table = [[row[span].strip() for span in spans] for row in texts]
+    if len(spans) < 2 or any(map(_holds_two_numbers, zip(*table[1:], strict=True))):
+        return None
+    rows = [Row(line, cells) for (line, _), cells in zip(body, table[1:], strict=True)]
+    return Layout(Row(header.line, table[0]), rows)
+
+
+def _column_spans(texts: list[str]) -> list[slice]:
+    """Return the characters that each column takes up, in a header and the rows after it."""
+    header, *rows = texts
+    inked = bytearray(max(map(len, texts)))  # x wherever any line has a character
     for row in texts:
         for word in re.finditer(r"\S+", row):
             inked[word.start() : word.end()] = b"x" * len(word[0])
@@ -244,19 +263,15 @@ def _aligned(header: Row, body: list[tuple[int, str]]) -> Layout | None:
     for run in re.finditer(b"x+", inked):
         span = slice(run.start() if first_word is None else first_word, run.end())
         first_word = None
-        if not any(row[span].strip() for row in texts[1:]):
+        if not any(row[span].strip() for row in rows):
             first_word = span.start
-        elif spans and not text[span].strip():  # more words of the cells to its left
+        elif spans and not header[span].strip():  # more words of the cells to its left
             spans[-1] = slice(spans[-1].start, span.stop)
         else:
             spans.append(span)
     if first_word is not None and spans:
         spans[-1] = slice(spans[-1].start, None)
-    table = [[row[span].strip() for span in spans] for row in texts]
-    if len(spans) < 2 or any(map(_holds_two_numbers, zip(*table[1:], strict=True))):
-        return None
-    rows = [Row(line, cells) for (line, _), cells in zip(body, table[1:], strict=True)]
-    return Layout(Row(header.line, table[0]), rows)
+    return spans
 
 
 def _holds_two_numbers(column: Sequence[str]) -> bool:

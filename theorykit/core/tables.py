@@ -71,8 +71,8 @@ class Table:
         self.path = path
         self.notes: list[str] = []
         self._wanted = [(name,) if isinstance(name, str) else name for name in names]
-        text = read_text(path, MAX_BYTES).rstrip("\x1a")
-        lines = io.StringIO(text, None).readlines()
+        text = read_text(path, MAX_BYTES).rstrip("\x1a")  # DOS's mark for the end of a file
+        lines = io.StringIO(text, newline=None).readlines()
         try:
             layout = find_layout(lines, self._is_header)
         except InputError as error:
@@ -82,7 +82,8 @@ class Table:
             hint = f"its first line is {first[:60]!r}" if first else "it is empty"
             wanted = ", ".join(options[0] for options in self._wanted)
             raise InputError(f"{path} has no header with the columns {wanted}; {hint}")
-        self._header_line, self.header = layout.header
+        self._header_line = layout.header.line
+        self.header = layout.header.cells
         for _, cells in layout.rows:
             if len(cells) < len(self.header):
                 cells += [""] * (len(self.header) - len(cells))
@@ -119,6 +120,7 @@ class Table:
         counts: dict[int, Counter[str]] = {}
 
         def label(row: Row, pattern: re.Pattern[str]) -> str | None:
+            """Return the word that marks the row as a summary, if one does."""
             for k, cell in enumerate(row.cells):
                 if not pattern.fullmatch(cell.strip()):
                     continue
@@ -135,9 +137,13 @@ class Table:
             if word is None:
                 break
             left_out[row.line] = word
-        for row in rows if mentions_total else ():
-            if "total" in "".join(row.cells).lower() and (word := label(row, _TOTAL)):
-                left_out[row.line] = word
+        if mentions_total:  # most files do not, and the search is slow
+            for row in rows:
+                if "total" not in "".join(row.cells).lower():
+                    continue
+                word = label(row, _TOTAL)
+                if word:
+                    left_out[row.line] = word
         if left_out:
             places = [f"line {line} ({left_out[line][:30]})" for line in sorted(left_out)]
             more = f" and {len(places) - 5} more" if len(places) > 5 else ""
@@ -171,7 +177,8 @@ class Table:
 
     def listed(self, text: str) -> list[str]:
         """Split a list of names at its commas, except those inside a column's own name."""
-        pieces, names = text.split(","), []
+        pieces = text.split(",")
+        names = []
         while pieces:
             for count in range(len(pieces), 0, -1):
                 name = ",".join(pieces[:count]).strip().strip('"')
@@ -196,20 +203,31 @@ class Table:
 
         By default they are those that the header had to have.
         """
-        names = [options[0] for options in self._wanted] if names is None else names
+        if names is None:
+            names = [options[0] for options in self._wanted]
         return pd.DataFrame(self.numbers(names, missing=True))
 
     def numbers(
         self, names: Sequence[str], *, counts: str | None = None, missing: bool = False
     ) -> dict[str, Floats]:
-        """Return columns as finite numbers. In the one of ``counts``, 1.000 may be a thousand."""
+        """Return columns as finite numbers.
+
+        Parameters
+        ----------
+        names
+            The columns.
+        counts
+            One of them that holds counts, so that 1.000 in it may be a thousand.
+        missing
+            Whether empty cells, NA and the like are read as NaN, and not refused.
+        """
         columns = {name: self.cells(self.position(name)) for name in names}
         decimal_marks = _decimal_marks(columns.values()) or {"."}
         numbers = {}
         for name, cells in columns.items():
             trusted = set() if name == counts or len(decimal_marks) > 1 else decimal_marks
             self._refuse_two_readings(name, cells, trusted)
-            numbers[name] = self._parsed(name, cells, missing)
+            numbers[name] = self._parsed(name, cells, missing=missing)
         return numbers
 
     def _refuse_two_readings(self, name: str, cells: list[str], trusted: set[str]) -> None:
@@ -224,19 +242,20 @@ class Table:
                 why = "which is ambiguous; use no thousands separator, and one decimal mark"
                 raise self.refuse(name, marked[0], why)
 
-    def _parsed(self, name: str, cells: list[str], missing: bool) -> Floats:
+    def _parsed(self, name: str, cells: list[str], *, missing: bool) -> Floats:
         values = np.empty(len(cells))
         for row, cell in enumerate(cells):
             try:
                 values[row] = float(cell)
             except ValueError:
-                values[row] = self._unusual(name, row, cell, missing)
+                values[row] = self._unusual(name, row, cell, missing=missing)
         bad = np.isinf(values) if missing else ~np.isfinite(values)
         if bad.any():
             raise self.refuse(name, int(bad.argmax()), "not a finite number; mend or drop the row")
         return values
 
-    def _unusual(self, name: str, row: int, cell: str, missing: bool) -> float:
+    def _unusual(self, name: str, row: int, cell: str, *, missing: bool) -> float:
+        """Read a cell that `float` cannot, or raise."""
         if missing and cell.casefold() in _MISSING:
             return math.nan
         if cell in ("..", "...", "…"):

@@ -20,8 +20,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _allowed: contextvars.ContextVar[int | None] = contextvars.ContextVar("cores", default=None)
-
-
 _machine_cores = cache(joblib.cpu_count)
 
 
@@ -31,14 +29,15 @@ class _Pools(NamedTuple):
     shared_blas: Any
     own_blas: Any
     openmp: Any
-    none: Any
+    none: Any  # no pool at all, for `_process_wide_limit`
 
 
 @lru_cache(1)
 def _pools(_modules_loaded: int) -> _Pools:
-    """Find the native thread pools; a new import may have brought more."""
+    """Find the native thread pools. The argument renews the cache, as an import may bring more."""
     found = ThreadpoolController()
-    shared, own = [], []
+    shared = []
+    own = []
     for library in found.select(user_api="blas").info():
         if library["internal_api"] == "mkl" or library.get("threading_layer") == "openmp":
             own.append(library["filepath"])
@@ -71,8 +70,10 @@ class Shared:
     """A context that changes the whole process: the first thread in enters it, the last leaves."""
 
     def __init__(self, context: Callable[[], AbstractContextManager[Any]]) -> None:
-        self._context, self._stack = context, ExitStack()
-        self._lock, self._users = threading.Lock(), 0
+        self._context = context
+        self._stack = ExitStack()
+        self._lock = threading.Lock()
+        self._users = 0
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -114,7 +115,7 @@ _serial = Shared(_process_wide_limit)
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Keep BLAS to one thread: ours take the cores, and its sums then ignore their number."""
+    """Keep BLAS to one thread, so that ours have the cores and no sum depends on their number."""
     with _serial.held(), _pools(len(sys.modules)).own_blas.limit(limits=1):
         yield
 
