@@ -109,7 +109,7 @@ def test_an_impossible_report_is_refused_before_the_run(run, out):
 def test_exit_codes(run, monkeypatch):
     options = ["-1", "-2/3", "-1.08", "-0.5 --bound"]
     assert [run(f"slope in --json --predicted {o}", CLEAN)[0] for o in options] == [0, 1, 3, 0]
-    monkeypatch.setattr("theorykit.evidence.slope.check_slope", lambda *a, **k: 1 / 0)
+    monkeypatch.setattr(tk, "check_slope", lambda *a, **k: 1 / 0)
     assert run("slope in --predicted -1", CLEAN)[0] == 4
 
 

@@ -121,7 +121,8 @@ def test_every_import_is_declared():
             elif isinstance(node, ast.ImportFrom):
                 imported.add(node.module.split(".")[0])
     outside = imported - {"theorykit", *sys.stdlib_module_names, *optional}
-    assert {{"sklearn": "scikit-learn"}.get(name, name) for name in outside} <= declared
+    distributions = {"sklearn": "scikit-learn", "lazy_loader": "lazy-loader"}
+    assert {distributions.get(name, name) for name in outside} <= declared
 
 
 def test_the_plugin_uses_no_hook_option_that_old_pluggy_lacks():
