@@ -55,7 +55,7 @@ def test_rare_events_have_exact_limits_and_say_how_many_draws_they_need():
     ],
 )
 def test_a_mean_that_does_not_exist_is_not_below_a_bound(draw, monkeypatch):
-    monkeypatch.setattr("theorykit.studies.sides._MORE_CALLS", 300)
+    monkeypatch.setattr("theorykit.running.draws._MORE_CALLS", 300)
     assert "supported" not in verdicts(draw, lambda: 100, [{}], seeds=10)
 
 

@@ -50,8 +50,8 @@ def impatient(monkeypatch):
 
     def start_and_wait(self, *arguments):
         start(self, *arguments)
-        if self._trial[0]:
-            self._trial[0].exception()
+        if self._audition.there:
+            self._audition.there.exception()
 
     monkeypatch.setattr(workers, "_PATIENCE", 0)
     monkeypatch.setattr(workers.Workers, "_try_processes", start_and_wait)
@@ -79,7 +79,7 @@ def test_parts_of_a_store_from_different_runs_are_each_proved(tmp_path, monkeypa
         time.sleep(0.001 * (len(y) > 32))
         return y * float(os.environ["SHRINKAGE"])
 
-    monkeypatch.setattr("theorykit.running.runner._PROOF_SECONDS", 0)
+    monkeypatch.setattr("theorykit.running.reuse._PROOF_SECONDS", 0)
     for value, sizes in [("0.9", SIZES[2:]), ("0.5", SIZES[:2])]:
         monkeypatch.setenv("SHRINKAGE", value)
         tk.check_rate(np.ravel, estimator, sizes, 3, predicted=0, store=tmp_path)

@@ -24,9 +24,11 @@ from threadpoolctl import threadpool_info
 import theorykit as tk
 from theorykit.cli.main import main
 from theorykit.evidence.band import Band
-from theorykit.evidence.ladder import Ladder
+from theorykit.evidence.curve import Curve
+from theorykit.evidence.judgement import equivalence_test
+from theorykit.evidence.sequential import at_look
+from theorykit.running.budget import Look, until_decided
 from theorykit.running.fingerprint import fingerprint
-from theorykit.studies.budget import at_look, until_decided
 
 pytest_plugins = ["pytester"]
 F, SIZES, FITS = tk.Holder(1).sample(0), [65, 129, 257, 513], []
@@ -217,19 +219,23 @@ def test_dask_with_a_worker_killed(tmp_path, monkeypatch, capsys):
 
 def stopped_verdict(slope, seed):
     """Run the stopping rule on simulated risks, with a clock that charges n a replicate."""
-    rng, draws, last = np.random.default_rng(seed), {}, []
-    band = Band.about(-0.8, None, False, 0, 0.95)
+    rng = np.random.default_rng(seed)
+    band = Band.about(-0.8)
+    draws = {}
+    curves = []
 
     def measure(counts):
         for n, count in counts.items():
             old = draws.get(n, [])
             draws[n] = np.append(old, n**slope * rng.chisquare(10, count - len(old)))
         sizes = np.repeat(list(draws), list(map(len, draws.values())))
-        last[:] = [Ladder.gather(sizes, np.concatenate(list(draws.values())))]
-        return last[0], last[0].n * 1.0, 1e7 - sizes.sum()
+        curve = Curve.gather(sizes, np.concatenate(list(draws.values())))
+        curves.append(curve)
+        return Look(curve, seconds=curve.n * 1.0, left=1e7 - sizes.sum())
 
-    looks = until_decided(band, dict.fromkeys(2 ** np.arange(7, 12), 8), measure, lambda n: 2 * n)
-    return band.verdict(last[0].slope(at_look(band, looks).level))
+    counts = dict.fromkeys(2 ** np.arange(7, 12), 8)
+    looks = until_decided(band, counts, measure=measure, size_after=lambda n: 2 * n)
+    return equivalence_test(curves[-1].slope(at_look(band, looks).level), band)
 
 
 @pytest.mark.parametrize("count", [150, pytest.param(2000, marks=pytest.mark.slow)])

@@ -65,8 +65,8 @@ from .spatial.gam import GAM as GAM
 from .spatial.nadaraya_watson import NadarayaWatson as NadarayaWatson
 from .spatial.regressor import SpatialRegressor as SpatialRegressor
 from .spatial.svc import GPSVC as GPSVC
-from .studies.comparison import SpatialDesign as SpatialDesign
 from .studies.comparison import compare as compare
 from .studies.fitting import fit_spatial as fit_spatial
 from .studies.inequality import check_bound as check_bound
 from .studies.rate import check_rate as check_rate
+from .studies.spatial_design import SpatialDesign as SpatialDesign

@@ -1,7 +1,6 @@
 """A stencil that shrinks by a factor r, and the exponent of r in what it gives."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,22 +12,26 @@ from theorykit.approx.norming import NormingConstant, norming_constant
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError
+from theorykit.evidence import slope_report
 from theorykit.evidence.axis import Axis
 from theorykit.evidence.band import Band
-from theorykit.evidence.calls import call
 from theorykit.evidence.check import Basis, Check, Verdict
+from theorykit.evidence.figure import Trace
+from theorykit.evidence.judgement import Assessment, assess
 from theorykit.evidence.rate import exact
 from theorykit.evidence.screening import Rows
-from theorykit.evidence.slope import assess, slope_check
 
-MAX_NODES, MAX_NU = 40, 12
+MAX_NODES = 40
+MAX_NU = 12
 SHRINKING = Axis("r", shrinks=True)
 
 
 class ShrinkingStencil:
     """Parents and a child, with the norming constant of the parents on the cube about them all."""
 
-    def __init__(self, nodes: ArrayLike, x: ArrayLike, nu: float, degree: int | None) -> None:
+    def __init__(
+        self, nodes: ArrayLike, x: ArrayLike, *, nu: float, degree: int | None = None
+    ) -> None:
         self.nu: float = float(exact("nu", arguments.positive("nu", nu, most=MAX_NU)))
         self.degree = math.ceil(self.nu) - 1 if degree is None else degree
         self.nodes = read_nodes(nodes, self.degree)
@@ -38,7 +41,8 @@ class ShrinkingStencil:
         if len(np.unique(self.points, axis=0)) < len(self.points):
             raise InputError("the nodes and x must all be distinct")
         centre = (self.points.min(axis=0) + self.points.max(axis=0)) / 2
-        self.cube = centre[:, None] + np.ptp(self.points, axis=0).max() / 2 * np.array([-1, 1])
+        half_side = np.ptp(self.points, axis=0).max() / 2
+        self.cube = centre[:, None] + half_side * np.array([-1, 1])
         self.constant: NormingConstant = norming_constant(
             self.nodes, self.degree, self.cube.tolist()
         )
@@ -49,45 +53,70 @@ class ShrinkingStencil:
         size = len(self.constant.polynomial.series)
         return len(self.nodes) == size and self.degree == math.ceil(self.nu) - 1
 
-    def finish(
-        self, check: Check, claim: str, function: str, code: list[str], **options: Any
+    @property
+    def is_norming(self) -> bool:
+        """Whether no polynomial but zero vanishes on the parents."""
+        return self.constant.point is not None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The arguments that describe it again."""
+        return {"nodes": self.nodes.tolist(), "x": self.x.tolist(), "nu": self.nu}
+
+    def check(
+        self,
+        assessment: Assessment,
+        *,
+        title: str,
+        claim: str,
+        table: pd.DataFrame,
+        settings: dict[str, Any],
+        reproduce: str,
+        beside: tuple[Trace, ...] = (),
     ) -> Check:
-        """Add what every check on a stencil says."""
-        settings = {"nodes": self.nodes.tolist(), "x": self.x.tolist(), "nu": self.nu} | options
+        """Write up an assessment of this stencil; ``beside`` are further curves to plot."""
+        verdict, reason = assessment.judgement.verdict, assessment.judgement.reason
+        notes = slope_report.notes(assessment)
+        if not self.is_norming:
+            verdict = Verdict.INCONCLUSIVE
+            reason = (
+                f"The parents are not norming for degree {self.degree}, so the claim does not "
+                f"apply: {self.constant.polynomial} vanishes on them."
+            )
+        elif not self.is_minimal:
+            note = "The law is for degree ⌈ν⌉ − 1, and just as many parents as it has polynomials."
+            notes = (*notes, note)
         setup = {
             "Stencil": f"parents {self.nodes.tolist()} and child {self.x.tolist()}, shrunk by r",
             "Kernel": f"Matérn with ν = {self.nu:g} and inverse length 1",
             "Polynomials": f"of degree {self.degree}; norming constant {self.constant.value:.4g}",
         }
-        check = replace(
-            check, claim=claim, setup=setup, settings=settings,
-            reproduce=call(function, code, settings),
-            findings={"norming_constant": self.constant.value, **check.findings},
-        )  # fmt: skip
-        if self.constant.point is None:
-            reason = (
-                f"The parents are not norming for degree {self.degree}, so the claim does not "
-                f"apply: {self.constant.polynomial} vanishes on them."
-            )
-            return replace(check, verdict=Verdict.INCONCLUSIVE, reason=reason)
-        if not self.is_minimal:
-            note = "The law is for degree ⌈ν⌉ − 1, and just as many parents as it has polynomials."
-            return replace(check, notes=(*check.notes, note))
-        return check
+        return Check(
+            title=title,
+            claim=claim,
+            verdict=verdict,
+            basis=Basis.COMPUTATION,
+            reason=reason,
+            quantity="exponent",
+            **assessment.measurement,
+            table=table,
+            notes=notes,
+            setup=setup,
+            settings=settings,
+            findings={"norming_constant": self.constant.value},
+            reproduce=reproduce,
+            panels=slope_report.panels(assessment, beside=beside),
+        )
 
 
-def judge_in_r(
-    r: Floats, values: Floats, band: Band, name: str, title: str, floor: float = 0
-) -> Check:
-    """Judge a band's claim about exact values, as r → 0."""
-    assessment = assess(Rows(1 / r, values), band, name, floor)
-    check = slope_check(assessment, band, name, floor, title)
-    return replace(
-        check,
-        basis=Basis.COMPUTATION,
-        quantity="exponent",
-        table=pd.DataFrame({"r": r, name: values, "local_exponent": check.table["local_slope"]}),
-    )
+def assess_in_r(
+    r: Floats, values: Floats, band: Band, *, name: str, floor: float = 0
+) -> tuple[Assessment, pd.DataFrame]:
+    """Judge a band's claim about exact values as r → 0, and tabulate their local exponents."""
+    assessment = assess(Rows(1 / r, values), band, name=name, floor=floor)
+    local = slope_report.table(assessment)["local_slope"]
+    table = pd.DataFrame({"r": r, name.replace(" ", "_"): values, "local_exponent": local})
+    return assessment, table
 
 
 def read_factors(factors: ArrayLike) -> Floats:

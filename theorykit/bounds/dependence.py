@@ -13,9 +13,9 @@ from theorykit.core.observers import observed
 from theorykit.evidence.asymptote import LocalSlopes
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Basis, Check, Verdict
+from theorykit.evidence.curve import Curve, Slope
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.evidence.judgement import MIN_SIZES
-from theorykit.evidence.ladder import Ladder, Slope
 from theorykit.evidence.rate import Rate, signed
 from theorykit.fields.domains import Field, Growth
 from theorykit.fields.kernels import recipe
@@ -29,7 +29,7 @@ _AGREEMENT = 0.08
 def _slopes(spectra: list[Spectrum], level: float = 0.95) -> list[Slope]:
     n = np.array([s.n for s in spectra], dtype=float)
     columns = np.transpose([[s.trace_sq, s.lambda_max] for s in spectra])
-    return [Ladder.gather(n, values).slope(level) for values in columns]
+    return [Curve.gather(n, values).slope(level) for values in columns]
 
 
 def _reach(spectra: list[Spectrum], fitted: Slope) -> tuple[float, float]:

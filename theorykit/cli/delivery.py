@@ -89,7 +89,7 @@ class Delivery:
             seconds = time.perf_counter() - started
             print(f"Took {seconds:.1f} s; results are in {store.path}", file=sys.stderr)
         if self.json:
-            from theorykit.evidence.storage import dumps
+            from theorykit.evidence.check import dumps
 
             print(dumps(checks))
         if report:

@@ -37,7 +37,7 @@ class Asymptote(NamedTuple):
     highest: float
 
     @classmethod
-    def about(cls, value: float, likely: float, possible: float) -> "Asymptote":
+    def about(cls, value: float, *, likely: float, possible: float) -> "Asymptote":
         """Return the limit ``value``, give or take these two amounts."""
         return cls(value, value - likely, value + likely, value - possible, value + possible)
 
@@ -65,24 +65,27 @@ class LocalSlopes(NamedTuple):
 
     def asymptote(self) -> Asymptote | None:
         """Return their limit, or None if they are too irregular to be free of noise."""
-        last, changes = float(self.slopes[-1]), np.diff(self.slopes)[-4:]
+        last = float(self.slopes[-1])
+        changes = np.diff(self.slopes)[-4:]
         spread = float(np.ptp(self.slopes[-3:]))
         if spread <= _EXACT * max(abs(last), 1):
-            return Asymptote.about(last, 0, 0)
+            return Asymptote.about(last, likely=0, possible=0)
         if _regular(changes):
             return self._by_two_powers() or _by_geometric_decay(last, changes)
         if spread <= _SETTLED and np.abs(changes).max() > 5 * spread:
             # They have come to rest, and what still moves them is the data's last digit.
             creep = spread / (2 * self.step * _SLOWEST_DECAY)
-            return Asymptote.about(last, 2 * spread, max(2 * spread, creep))
+            return Asymptote.about(last, likely=2 * spread, possible=max(2 * spread, creep))
         return None
 
     def _by_two_powers(self) -> Asymptote | None:
-        before, after = (self._leading_power(run) for run in (self.slopes[-4:-1], self.slopes[-3:]))
+        before = self._leading_power(self.slopes[-4:-1])
+        after = self._leading_power(self.slopes[-3:])
         if before is None or after is None or abs(after - before) > 0.01:
             return None
         # Where the slopes' own changes die slowly, as under a logarithm, so does this drift.
-        drift, (earlier, later) = after - before, np.diff(self.slopes)[-2:]
+        drift = after - before
+        earlier, later = np.diff(self.slopes)[-2:]
         if (after - self.slopes[-1]) * later < 0:  # the larger power is subtracted: it cannot lead
             return None
         ratio = min(float(later / earlier), 0.98)
@@ -158,12 +161,14 @@ def _regular(changes: Floats) -> bool:
 
 def _by_geometric_decay(last: float, changes: Floats) -> Asymptote:
     """Sum the changes to come as a geometric series (Aitken). A logarithm goes twice as far."""
-    change, ratio = float(changes[-1]), float(changes[-1] / changes[-2])
+    change = float(changes[-1])
+    ratio = float(changes[-1] / changes[-2])
     if ratio < 1:
         remaining = change * ratio / (1 - ratio)
         value = last + remaining
     else:
-        remaining, value = math.copysign(math.inf, change), last
+        remaining = math.copysign(math.inf, change)
+        value = last
     low, high = sorted([last, last + 2 * remaining])
     lowest, highest = sorted([last - 3 * change, last + 4 * remaining])
     if ratio >= 1:  # slopes that gather pace do not turn back soon

@@ -8,7 +8,7 @@ import numpy as np
 
 from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError
-from theorykit.evidence.rate import Rate, short
+from theorykit.evidence.rate import Rate, product
 
 
 @dataclass(frozen=True)
@@ -56,13 +56,9 @@ class Axis:
 
     def formula(self, rate: Rate) -> str:
         """Write a rate for growing sizes in terms of these."""
-        powers = {self.name: self.sign * rate.exponent, f"({self.logarithm})": rate.log_power}
-        factors = [
-            base if power == 1 else f"{base}^({short(power)})"
-            for base, power in powers.items()
-            if power
-        ]
-        return "·".join(factors) or "1"
+        power = self.name, self.sign * rate.exponent
+        logarithm = f"({self.logarithm})", rate.log_power
+        return product([power, logarithm])
 
     def listing(self, sizes: Floats) -> str:
         """Name some growing sizes as the user knows them, such as "h = 0.5, 0.25"."""

@@ -9,6 +9,7 @@ from theorykit.core.errors import InputError, InputTypeError
 from theorykit.evidence.rate import Rate
 
 _MAX_VERTICES = 20_000
+_TOTAL = ""  # names the sum among the unknowns; it sorts first, so it is minimised first
 
 
 class Balance(NamedTuple):
@@ -20,6 +21,13 @@ class Balance(NamedTuple):
 
 def balance(*terms: Rate, subject_to: Iterable[Rate] = ()) -> Balance:
     """Minimise the sum of ``terms`` over their unknowns, keeping each of ``subject_to`` bounded.
+
+    Parameters
+    ----------
+    *terms
+        Rates that hold unknowns, made with `Rate.unknown`.
+    subject_to
+        Further rates, each of which must be O(1).
 
     Examples
     --------
@@ -34,7 +42,7 @@ def balance(*terms: Rate, subject_to: Iterable[Rate] = ()) -> Balance:
         raise InputTypeError(
             f"balance needs one or more Rate objects, got {terms!r} and {limits!r}"
         )
-    total = Rate.unknown("")
+    total = Rate.unknown(_TOTAL)
     limits += [term / total for term in terms]
     names = sorted({name for limit in limits for name, _ in limit.unknowns})
     if math.comb(len(limits) + 1, len(names)) > _MAX_VERTICES:
@@ -48,16 +56,17 @@ def balance(*terms: Rate, subject_to: Iterable[Rate] = ()) -> Balance:
     if not feasible:
         raise InputError("no choice of the unknowns meets subject_to, or they are not determined")
     best = min(feasible, key=lambda values: [values[name] for name in names])
-    if best[""] == bottom:
+    if best[_TOTAL] == bottom:
         raise InputError(
             "the sum can be made as small as one likes; a term must grow with each unknown"
         )
-    return Balance(best.pop(""), best)
+    return Balance(best.pop(_TOTAL), best)
 
 
 def _solve(equations: Iterable[Rate], names: list[str]) -> dict[str, Rate] | None:
     """Solve for the unknowns that make each of these rates 1, if there is one solution."""
-    left, solved = list(equations), dict[str, Rate]()
+    left = list(equations)
+    solved: dict[str, Rate] = {}
     for name in names:
         pivot = next((rate for rate in left if name in dict(rate.unknowns)), None)
         if pivot is None:

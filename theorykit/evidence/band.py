@@ -7,9 +7,10 @@ from typing import Any
 
 from theorykit.core import arguments
 from theorykit.evidence.axis import Axis
-from theorykit.evidence.check import Verdict
-from theorykit.evidence.ladder import Slope
+from theorykit.evidence.curve import Slope
 from theorykit.evidence.rate import Rate, signed
+
+_TOLERANCE = 0.08  # by default, or a quarter of a nonzero exponent if that is less
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,11 @@ class Band:
     def about(
         cls,
         predicted: float | Fraction | Rate,
-        tolerance: float | None,
-        bound: bool,
-        log_power: float,
-        confidence_level: float,
+        *,
+        tolerance: float | None = None,
+        bound: bool = False,
+        log_power: float = 0,
+        confidence_level: float = 0.95,
         axis: Axis | None = None,
     ) -> "Band":
         """Check the arguments of a slope's claim, and fill in the default tolerance."""
@@ -55,10 +57,13 @@ class Band:
             predicted = Rate(predicted)
         predicted(2)  # raises if it holds unknowns
         logs = arguments.real("log_power", log_power) or predicted.log_power
-        default = min(0.08, abs(float(predicted.exponent)) / 4) or 0.08
+        if tolerance is None:
+            half_width = min(_TOLERANCE, abs(float(predicted.exponent)) / 4) or _TOLERANCE
+        else:
+            half_width = arguments.positive("tolerance", tolerance)
         return cls(
             Rate(axis.sign * predicted.exponent, logs),
-            tolerance=default if tolerance is None else arguments.positive("tolerance", tolerance),
+            tolerance=half_width,
             stated=tolerance is not None,
             bound=arguments.flag("bound", bound),
             level=arguments.confidence(confidence_level),
@@ -87,11 +92,16 @@ class Band:
         return f"{verb} {self.axis.formula(self.rate)}{limit}"
 
     @property
+    def stated_tolerance(self) -> float | None:
+        """The argument ``tolerance``, which is None for the default."""
+        return self.tolerance if self.stated else None
+
+    @property
     def settings(self) -> dict[str, Any]:
         """The arguments that state this claim again."""
         return {
             "predicted": self.axis.sign * self.centre,
-            "tolerance": self.tolerance if self.stated else None,
+            "tolerance": self.stated_tolerance,
             "bound": self.bound,
             "log_power": float(self.rate.log_power),
             "confidence_level": self.level,
@@ -119,11 +129,3 @@ class Band:
         """Return how far all the slopes from ``low`` to ``high`` are from meeting the claim."""
         too_fast = 0.0 if self.bound else self.centre - high
         return max(low - self.centre, too_fast, 0.0)
-
-    def verdict(self, slope: Slope) -> Verdict:
-        """Compare the slope's interval with the band: an equivalence test."""
-        fastest, slowest = self.edges
-        if fastest <= slope.low and slope.high <= slowest:
-            return Verdict.SUPPORTED
-        clear = slope.low > slowest or slope.high < fastest
-        return Verdict.CONTRADICTED if clear else Verdict.INCONCLUSIVE

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import json
 import math
 import platform
 import textwrap
@@ -11,11 +12,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache
 from importlib import metadata
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import pandas as pd
 
 from theorykit.core.errors import InputError, InputTypeError
+from theorykit.evidence import storage
 from theorykit.evidence.figure import Panel, as_svg
 from theorykit.evidence.rate import signed
 
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 
 
 _SHOWN_ROWS = 30
+_EXPONENTS = ("slope", "smoothness", "exponent")  # quantities that are written to three decimals
+_BLANK = "–"
 
 
 class Verdict(StrEnum):
@@ -36,7 +40,14 @@ class Verdict(StrEnum):
     @property
     def colour(self) -> str:
         """The colour that stands for it everywhere."""
-        return {"s": "#1e7a46", "c": "#b3261e", "i": "#9a6a00"}[self[0]]
+        return _COLOURS[self]
+
+
+_COLOURS = {
+    Verdict.SUPPORTED: "#1e7a46",
+    Verdict.CONTRADICTED: "#b3261e",
+    Verdict.INCONCLUSIVE: "#9a6a00",
+}
 
 
 class Basis(StrEnum):
@@ -50,19 +61,29 @@ class Basis(StrEnum):
     SIMULATION = "simulation"
 
 
+class Measurement(TypedDict):
+    """The fields of a `Check` that hold its numbers."""
+
+    predicted: float
+    measured: float
+    interval: tuple[float, float]
+    confidence_level: float
+
+
 @cache
 def _versions() -> dict[str, str]:
     packages = ("theorykit", "numpy", "scipy", "numba", "scikit-learn", "pandas")
-    return {name: metadata.version(name) for name in packages} | {
-        "python": platform.python_version()
-    }
+    versions = {name: metadata.version(name) for name in packages}
+    return {**versions, "python": platform.python_version()}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Check:
     """A claim, the evidence, and the verdict. It is true only if the claim is supported.
 
-    Attributes
+    Each parameter is also an attribute.
+
+    Parameters
     ----------
     title
         A few words that name the check.
@@ -120,6 +141,8 @@ class Check:
 
     def __post_init__(self) -> None:
         vars(self).update(
+            verdict=Verdict(self.verdict),
+            basis=Basis(self.basis),
             predicted=float(self.predicted),
             measured=float(self.measured),
             interval=tuple(map(float, self.interval)),
@@ -149,34 +172,35 @@ class Check:
 
     def to_json(self) -> str:
         """Write the whole check as strict, versioned JSON."""
-        from theorykit.evidence.storage import dumps
-
-        return dumps(self)
+        return json.dumps(storage.encode(vars(self)), allow_nan=False)
 
     @staticmethod
     def from_json(text: str) -> Check:
         """Read what `to_json` wrote, or one check of what ``--json`` printed."""
-        from theorykit.evidence.storage import loads
-
-        return loads(text)
+        return from_record(json.loads(text))
 
     def figures(self) -> tuple[str, str, str]:
         """Format the predicted value, the measured one and its interval."""
-        values = (self.predicted, self.measured, *self.interval)
-        spec = ".3f" if self.quantity in ("slope", "smoothness", "exponent") else ".3g"
-        predicted, measured, low, high = (
-            signed(v, spec).replace("inf", "∞").replace("nan", "–") for v in values
-        )
-        exact = math.isnan(self.measured) or (
-            self.interval[0] == self.interval[1] and spec == ".3g"
-        )
-        return predicted, measured, "–" if exact else f"{low} to {high}"
+        interval = _BLANK
+        if self._has_interval:
+            interval = " to ".join(map(self._figure, self.interval))
+        return self._figure(self.predicted), self._figure(self.measured), interval
+
+    def _figure(self, value: float) -> str:
+        spec = ".3f" if self.quantity in _EXPONENTS else ".3g"
+        return signed(value, spec).replace("inf", "∞").replace("nan", _BLANK)
+
+    @property
+    def _has_interval(self) -> bool:
+        low, high = self.interval
+        return not math.isnan(self.measured) and (low != high or self.quantity in _EXPONENTS)
 
     def headline(self) -> str:
         """Give the measurement and the prediction in one line."""
         predicted, measured, interval = self.figures()
-        doubt = f" ({100 * self.confidence_level:g}% interval {interval})" * (interval != "–")
-        return f"{self.quantity} {measured}{doubt}, predicted {predicted}"
+        if self._has_interval:
+            measured += f" ({100 * self.confidence_level:g}% interval {interval})"
+        return f"{self.quantity} {measured}, predicted {predicted}"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Check) and self.to_json() == other.to_json()
@@ -186,22 +210,39 @@ class Check:
 
     def __str__(self) -> str:
         prose = [f"{self.verdict.upper()}: {self.title}", f"Claim: {self.claim}", self.reason]
-        return "\n".join([
-            *(textwrap.fill(text, 100) for text in prose),
-            readable(self.table).to_string(index=False, max_rows=_SHOWN_ROWS),
-            *(textwrap.fill(f"Note: {note}", 100) for note in self.notes),
-        ])  # fmt: skip
+        lines = [textwrap.fill(text, 100) for text in prose]
+        lines.append(readable(self.table).to_string(index=False, max_rows=_SHOWN_ROWS))
+        lines += [textwrap.fill(f"Note: {note}", 100) for note in self.notes]
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         title, claim, reason = map(html.escape, (self.title, self.claim, self.reason))
-        setup = "".join(f"<li>{html.escape(f'{k}: {v}')}</li>" for k, v in self.setup.items())
-        notes = "".join(f"<li>{html.escape(note)}</li>" for note in self.notes)
+        figure = self.svg() if self.panels else ""
+        table = readable(self.table).to_html(index=False, max_rows=_SHOWN_ROWS)
+        setup = _html_list(f"{name}: {text}" for name, text in self.setup.items())
         return (
             f'<p><b style="color:{self.verdict.colour}">{self.verdict.upper()}</b> <b>{title}</b>'
-            f"</p><p>{claim}</p><p>{reason}</p>{self.svg() if self.panels else ''}"
-            f"{readable(self.table).to_html(index=False, max_rows=_SHOWN_ROWS)}<ul>{notes}</ul>"
-            f"<details><summary>Set-up</summary><ul>{setup}</ul></details>"
+            f"</p><p>{claim}</p><p>{reason}</p>{figure}{table}{_html_list(self.notes)}"
+            f"<details><summary>Set-up</summary>{setup}</details>"
         )
+
+
+def _html_list(texts: Iterable[str]) -> str:
+    items = "".join(f"<li>{html.escape(text)}</li>" for text in texts)
+    return f"<ul>{items}</ul>"
+
+
+def dumps(checks: Iterable[Check]) -> str:
+    """Write some checks as a JSON list."""
+    return json.dumps([storage.encode(vars(check)) for check in checks], allow_nan=False)
+
+
+def from_record(record: Any) -> Check:
+    """Return the check that some parsed JSON describes."""
+    try:
+        return Check(**storage.decode(record))
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"this stored check is damaged: {error!r}") from None
 
 
 def listed(checks: Check | Iterable[Check]) -> list[Check]:
@@ -222,7 +263,8 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
         if pd.isna(value):
             return ""
         if isinstance(value, float):
-            return signed(value, ".0f" if 1e3 <= abs(value) < 1e7 else ".3g").replace("inf", "∞")
+            spec = ".0f" if 1e3 <= abs(value) < 1e7 else ".3g"
+            return signed(value, spec).replace("inf", "∞")
         return str(value)
 
     return table.astype(object).map(cell).rename(columns=lambda name: name.replace("_", " "))

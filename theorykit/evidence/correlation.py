@@ -27,7 +27,7 @@ class Dependence(NamedTuple):
 
 
 def dependence(
-    x: Floats, y: Floats, weights: Floats, variances: Floats | None, *, certain: bool
+    x: Floats, y: Floats, weights: Floats, *, variances: Floats | None, certain: bool
 ) -> Dependence | None:
     """Return the variance of ``weights @ y``, if the errors of ``y`` depend across ``x``.
 
@@ -47,7 +47,8 @@ def dependence(
     # Contrasts that no line survives: the likelihood of these is the restricted one.
     design = np.column_stack([np.ones(len(bins.x)), bins.x - bins.x.mean()])
     contrasts = np.linalg.qr(design, mode="complete").Q[:, 2:]
-    residuals, freedom = bins.average(y) @ contrasts, contrasts.shape[1]
+    residuals = bins.average(y) @ contrasts
+    freedom = contrasts.shape[1]
     if freedom < 2 or np.abs(residuals).max() < 1e-9:
         return None
     roots = np.linalg.cholesky(contrasts.T @ covariances @ contrasts)
@@ -94,7 +95,8 @@ class _Bins:
         ranges = np.reshape(_RANGES, (-1, 1, 1))
         rough = np.exp(-(distances + np.diag(self.inner)) / ranges)
         smooth = (1 + 2 * distances / ranges) * np.exp(-2 * distances / ranges)
-        covariances, slope_variances = [white], [white_slope]
+        covariances = [white]
+        slope_variances = [white_slope]
         for correlation, share in itertools.product([*rough, *smooth], _SHARES):
             own = max(1 - share, 1e-6)
             covariances.append(share * correlation * np.outer(sd, sd) + own * white)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
     from theorykit.core.arguments import Floats
@@ -20,9 +21,17 @@ if TYPE_CHECKING:
     Numbers = Sequence[float] | Floats  # kept as a tuple
 
 COLOURS = {
-    "measured": "#1b4f72", "predicted": "#c0632b", "other": "#3c8d6e", "purple": "#7d4b9e",
-    "gold": "#b8960c", "sky": "#3f9bd0", "rose": "#c94f7c", "muted": "#8a8a8a", "faint": "#d5d5d5",
-}  # fmt: skip
+    "measured": "#1b4f72",
+    "predicted": "#c0632b",
+    "other": "#3c8d6e",
+    "purple": "#7d4b9e",
+    "gold": "#b8960c",
+    "sky": "#3f9bd0",
+    "rose": "#c94f7c",
+    "muted": "#8a8a8a",
+    "faint": "#d5d5d5",
+}
+_STYLES = {"points": "o", "line": "-", "dashes": "--", "crosses": "x"}
 
 
 def role(k: int) -> str:
@@ -65,18 +74,27 @@ class Trace:
         colour = COLOURS[self.role]
         if self.kind == "bars":
             ax.stairs(self.y, self.x, fill=True, color=colour, label=self.label)
-            return
-        if self.kind == "map":
-            cells = np.reshape(self.values, (len(self.y) - 1, -1))
-            box = (*self.x[:: len(self.x) - 1], *self.y[:: len(self.y) - 1])
-            limits = np.nanpercentile(cells, [0.5, 99.5])
-            image = ax.imshow(cells, origin="lower", extent=box, aspect="auto", clim=limits,
-                              interpolation="none")  # fmt: skip
-            ax.figure.colorbar(image, ax=ax).set_label(self.label, parse_math=False)
-            return
-        style = {"points": "o", "line": "-", "dashes": "--", "crosses": "x"}[self.kind]
-        ax.plot(self.x, self.y, style, color=colour, label=self.label, ms=4, lw=1.2,
-                zorder=3 if self.kind == "points" else 2)  # fmt: skip
+        elif self.kind == "map":
+            self._draw_map(ax)
+        else:
+            self._draw_series(ax, colour)
+
+    def _draw_map(self, ax: Axes) -> None:
+        cells = np.reshape(self.values, (len(self.y) - 1, -1))
+        image = ax.imshow(
+            cells,
+            origin="lower",
+            extent=(self.x[0], self.x[-1], self.y[0], self.y[-1]),
+            aspect="auto",
+            clim=np.nanpercentile(cells, [0.5, 99.5]),
+            interpolation="none",
+        )
+        ax.figure.colorbar(image, ax=ax).set_label(self.label, parse_math=False)
+
+    def _draw_series(self, ax: Axes, colour: str) -> None:
+        style = _STYLES[self.kind]
+        layer = 3 if self.kind == "points" else 2
+        ax.plot(self.x, self.y, style, color=colour, label=self.label, ms=4, lw=1.2, zorder=layer)
         if len(self.low) and self.kind == "points":
             ax.vlines(self.x, self.low, self.high, color=colour, lw=1)
         elif len(self.low):
@@ -102,7 +120,7 @@ class Panel:
             return self._draw(ax)
 
     def _draw(self, ax: Axes) -> Axes:
-        from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+        from matplotlib.ticker import MaxNLocator
 
         traces = [trace for trace in self.traces if len(trace.x)]
         for trace in traces:
@@ -116,16 +134,7 @@ class Panel:
             return ax
         ax.set(xscale=self.xscale, yscale=self.yscale)
         for axis in (ax.xaxis, ax.yaxis):
-            low, high = axis.get_view_interval()
-            if axis.get_scale() == "log" and 1e-5 < low < high < 1e6:
-                axis.set_major_formatter("{x:g}")
-                axis.set_minor_formatter(NullFormatter())
-                if high < 3 * low:
-                    axis.set_major_locator(MaxNLocator(5))
-                elif high < 100 * low:
-                    axis.set_major_locator(
-                        LogLocator(subs=(1, 2, 5) if high < 25 * low else (1, 3))
-                    )
+            _use_plain_ticks(axis)
         if self.xscale == "linear" and all(x.is_integer() for trace in traces for x in trace.x):
             ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         if traces[0].kind == "map" or not any(trace.label for trace in traces):
@@ -134,11 +143,27 @@ class Panel:
             low, high = ax.get_ylim()
             ax.set_ylim(low, high + 0.25 * (high - low))
         ax.grid(alpha=0.25, lw=0.5)
-        for text in ax.legend(
-            frameon=False, fontsize="small" if len(traces) < 6 else "x-small"
-        ).get_texts():
+        legend = ax.legend(frameon=False, fontsize="small" if len(traces) < 6 else "x-small")
+        for text in legend.get_texts():
             text.set_parse_math(False)
         return ax
+
+
+def _use_plain_ticks(axis: Axis) -> None:
+    """Label a logarithmic axis of moderate numbers as 200, not as 2×10²."""
+    from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+
+    low, high = axis.get_view_interval()
+    if axis.get_scale() != "log" or not 1e-5 < low < high < 1e6:
+        return
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
+    if high < 3 * low:
+        axis.set_major_locator(MaxNLocator(5))
+    elif high < 25 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    elif high < 100 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 3)))
 
 
 def side_by_side(panels: Sequence[Panel]) -> Figure:
@@ -160,5 +185,7 @@ def side_by_side(panels: Sequence[Panel]) -> Figure:
 
 def as_svg(panels: Sequence[Panel]) -> str:
     """Draw the panels as an SVG element."""
-    side_by_side(panels).savefig(text := io.StringIO(), format="svg", metadata={"Date": None})
-    return text.getvalue()[text.getvalue().index("<svg") :]
+    file = io.StringIO()
+    side_by_side(panels).savefig(file, format="svg", metadata={"Date": None})
+    text = file.getvalue()
+    return text[text.index("<svg") :]

@@ -35,7 +35,7 @@ class Mean(NamedTuple):
     @classmethod
     def exact(cls, value: float) -> "Mean":
         """Return a value that has no sampling error."""
-        return cls(value, 0.0, value, value, 0)
+        return cls(value, se=0.0, low=value, high=value, draws=0)
 
     @classmethod
     def of(cls, draws: Floats, error_rate: float) -> "Mean":
@@ -57,14 +57,25 @@ class Mean(NamedTuple):
             low, high = _binomial_limits(usual, events, len(draws), error_rate)
             indicator = usual in (0, 1) and (events == 1 - 2 * usual).all()
             known_size = binary and (len(events) > 2 or (indicator and len(events) > 0))
-            sampling = Sampling.RARE if known_size else Sampling.SCANT
-            sampling = sampling if rare else Sampling.REGULAR
+            if not rare:
+                sampling = Sampling.REGULAR
+            elif known_size:
+                sampling = Sampling.RARE
+            else:
+                sampling = Sampling.SCANT
         else:
             upper, lower = _heavy_tail(events, len(draws)), _heavy_tail(-events, len(draws))
             high = usual + _upper_limit(draws - usual, upper, lower, error_rate)
             low = usual - _upper_limit(usual - draws, lower, upper, error_rate)
             sampling = Sampling.HEAVY if upper or lower else Sampling.REGULAR
-        return cls(float(draws.mean()), _standard_error(draws), low, high, len(draws), sampling)
+        return cls(
+            float(draws.mean()),
+            se=_standard_error(draws),
+            low=low,
+            high=high,
+            draws=len(draws),
+            sampling=sampling,
+        )
 
 
 def _standard_error(draws: Floats) -> float:
@@ -98,8 +109,10 @@ def _heavy_tail(events: Floats, draws: int) -> Tail | None:
     """Return the upper tail, if it may have no variance."""
     above = events[events > 0]
     count = min(tail_count(draws), len(above) // 3)
-    tail = Tail.of(above, count) if count >= FEWEST else None
-    return tail if tail and tail.index > 0.5 else None
+    if count < FEWEST:
+        return None
+    tail = Tail.of(above, count)
+    return tail if tail.index > 0.5 else None
 
 
 def _upper_limit(draws: Floats, upper: Tail | None, lower: Tail | None, error_rate: float) -> float:
@@ -109,7 +122,8 @@ def _upper_limit(draws: Floats, upper: Tail | None, lower: Tail | None, error_ra
     the heaviest power law that it might follow.
     """
     body = draws.clip(-lower.threshold if lower else None, upper.threshold if upper else math.inf)
-    se, t = _standard_error(body), float(stdtrit(len(body) - 1, 1 - error_rate))
+    se = _standard_error(body)
+    t = float(stdtrit(len(body) - 1, 1 - error_rate))
     # Cornish and Fisher's term: a sample that misses the long tail is too low, and too sure.
     standard = (body - body.mean()) / (se * math.sqrt(len(body)) or 1)
     skewness = max(float(np.mean(standard * standard * standard)), 0)
@@ -124,7 +138,8 @@ def _upper_limit(draws: Floats, upper: Tail | None, lower: Tail | None, error_ra
 
 def dependent(batches: list[Floats]) -> bool:
     """Say whether draws resemble their neighbours, or the others of their batch, beyond chance."""
-    draws, sizes = np.concatenate(batches), np.array([len(batch) for batch in batches])
+    draws = np.concatenate(batches)
+    sizes = np.array([len(batch) for batch in batches])
     median = np.median(draws)
     above = draws > median if (draws > median).any() else draws == median
     share = float(above.mean())
@@ -132,4 +147,5 @@ def dependent(batches: list[Floats]) -> bool:
         return False
     z = (above - share) / math.sqrt(share * (1 - share))
     between = (np.add.reduceat(z, np.cumsum(sizes) - sizes) ** 2 / sizes).sum()
-    return bool(z[1:] @ z[:-1] > 3 * math.sqrt(len(z)) or chdtrc(len(sizes) - 1, between) < 0.005)
+    like_neighbours = z[1:] @ z[:-1] > 3 * math.sqrt(len(z))
+    return bool(like_neighbours or chdtrc(len(sizes) - 1, between) < 0.005)

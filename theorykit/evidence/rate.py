@@ -1,7 +1,7 @@
 """Rates nᵃ(log n)ᵇ with exact exponents, and their algebra."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -21,9 +21,11 @@ def exact(name: str, value: Any) -> Fraction:
     if isinstance(value, Fraction):
         return value
     number = real(name, float(value) if isinstance(value, np.floating) else value)
-    slack, digits = _ARITHMETIC, repr(number)
+    slack = _ARITHMETIC
+    digits = repr(number)
     if isinstance(value, np.floating):
-        slack, digits = max(slack, 2 * float(np.finfo(value.dtype).eps)), str(value)
+        slack = max(slack, 2 * float(np.finfo(value.dtype).eps))
+        digits = str(value)
     # With denominators this small, one number in a thousand is that near a fraction by chance.
     simple = Fraction(number).limit_denominator(math.ceil(0.04 / math.sqrt(slack)))
     if simple and abs(simple - Fraction(number)) <= slack * max(abs(number), 1):
@@ -53,7 +55,9 @@ def _plus(a: Fraction, b: Fraction) -> Fraction:
 def signed(value: float | Fraction, spec: str = "") -> str:
     """Format a number with a true minus sign."""
     text = format(value, spec)
-    return (text.lstrip("-") if not text.strip("-0.") else text).replace("-", "−")
+    if not text.strip("-0."):  # it rounds to zero, which has no sign
+        text = text.lstrip("-")
+    return text.replace("-", "−")
 
 
 def short(value: Fraction | float) -> str:
@@ -63,6 +67,17 @@ def short(value: Fraction | float) -> str:
     return signed(float(value), ".4g").replace("inf", "∞")
 
 
+def product(powers: Iterable[tuple[str, Fraction]]) -> str:
+    """Write a product of bases to their exponents, such as "n^(−1)·(log n)"."""
+    factors = []
+    for base, power in powers:
+        if power == 1:
+            factors.append(base)
+        elif power:
+            factors.append(f"{base}^({short(power)})")
+    return "·".join(factors) or "1"
+
+
 @dataclass(frozen=True, init=False, eq=False)
 class Rate:
     """The sequence n^exponent · (log n)^log_power, up to a constant.
@@ -70,6 +85,13 @@ class Rate:
     Rates multiply, divide and take powers. A sum is its larger term. ``a < b`` means a = o(b), and
     ``a <= b`` means a = O(b). A rate may hold unknowns, such as a width, for `balance` to choose.
     Exponents that agree to twelve digits are equal, so round-off never proves an o(·).
+
+    Parameters
+    ----------
+    exponent, log_power
+        The powers of n and of log n. A float is read as the fraction that was meant.
+    unknowns
+        The power of each unknown, by name. `Rate.unknown` is the usual way to make one.
 
     Examples
     --------
@@ -118,11 +140,13 @@ class Rate:
 
     def __call__(self, n: ArrayLike) -> Floats:
         """Evaluate the rate at ``n``."""
-        n, (a, b) = floats("n", n), map(float, self._order())
-        return np.asarray(n**a * np.log(n) ** b)
+        n = floats("n", n)
+        exponent, log_power = map(float, self._order())
+        return np.asarray(n**exponent * np.log(n) ** log_power)
 
     def __mul__(self, other: "Rate | float") -> "Rate":
-        other, powers = _rate(other), dict(self.unknowns)
+        other = _rate(other)
+        powers = dict(self.unknowns)
         for name, power in other.unknowns:
             powers[name] = _plus(powers.get(name, Fraction(0)), power)
         exponent = _plus(self.exponent, other.exponent)
@@ -141,7 +165,8 @@ class Rate:
     def __add__(self, other: "Rate | float") -> "Rate":
         return self if other == 0 else max(self, _rate(other))
 
-    __rmul__, __radd__ = __mul__, __add__
+    __rmul__ = __mul__
+    __radd__ = __add__
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Rate):
@@ -166,19 +191,19 @@ class Rate:
         return not self < other
 
     def __str__(self) -> str:
-        powers = [*self.unknowns, ("n", self.exponent), ("(log n)", self.log_power)]
-        return (
-            "·".join(base if p == 1 else f"{base}^({short(p)})" for base, p in powers if p) or "1"
-        )
+        return product([*self.unknowns, ("n", self.exponent), ("(log n)", self.log_power)])
 
     def __repr__(self) -> str:
         if self.unknowns:
             return f"<Rate {self}>"
-        return f"Rate({self.exponent}{f', log_power={self.log_power}' if self.log_power else ''})"
+        if self.log_power:
+            return f"Rate({self.exponent}, log_power={self.log_power})"
+        return f"Rate({self.exponent})"
 
 
 def _rate(value: Rate | float) -> Rate:
     """Read a positive constant as the rate 1."""
-    if not isinstance(value, Rate):
-        positive("a constant in a rate", value)
-    return value if isinstance(value, Rate) else Rate(0)
+    if isinstance(value, Rate):
+        return value
+    positive("a constant in a rate", value)
+    return Rate(0)

@@ -9,24 +9,23 @@ from numpy.typing import NDArray
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Ints
 from theorykit.evidence.axis import Axis
-from theorykit.evidence.ladder import Ladder, Runs, line
+from theorykit.evidence.curve import Curve, Runs, line
+from theorykit.evidence.stall import find_stall
 from theorykit.evidence.tails import FEWEST, Tail, tail_count
 
 _FEWEST_EVENTS = 5  # nonzero replicates, where others are zero
 _WILD = np.log(10)  # the least that a wild size is off by, and it is ten times the scatter too
 _HEAVY = 0.65  # Hill's estimate, above which the mean may not exist
-_DEEP, _STEEP = 1e10, 1e3  # falls of the error before it stalls
-_MACHINE = 1e-19, 1e3 * 2.0**-52  # where round-off in a number near one lies
 
 
 class Rows(NamedTuple):
-    """One error for each run, at sizes that grow. The rest is as in `Ladder.gather`."""
+    """One error for each run, at sizes that grow. The rest is as in `Curve.gather`."""
 
     n: Floats
     errors: Floats
     truths: Ints | None = None
     paths: Ints | None = None
-    runs: Runs = "separate"
+    runs: Runs = Runs.SEPARATE
 
 
 @dataclass
@@ -35,7 +34,7 @@ class Screening:
 
     Attributes
     ----------
-    ladder, used
+    curve, used
         All the sizes, and which of them count.
     notes
         Why the others do not.
@@ -47,7 +46,7 @@ class Screening:
         How many of the used sizes come before a stall that may or may not be round-off.
     """
 
-    ladder: Ladder
+    curve: Curve
     used: NDArray[np.bool_]
     notes: list[str] = field(default_factory=list)
     fault: str | None = None
@@ -55,63 +54,93 @@ class Screening:
     stall: int | None = None
 
 
-def screen(rows: Rows, axis: Axis, name: str, floor: float | None) -> Screening:
+def screen(rows: Rows, axis: Axis, *, name: str, floor: float | None) -> Screening:
     """Set aside zeros, rare events, wild sizes and round-off. The errors are called ``name``."""
-    ladder = Ladder.gather(rows.n, rows.errors, rows.truths, paths=rows.paths, runs=rows.runs)
-    found = Screening(ladder, np.ones(len(ladder.n), dtype=bool))
-    size = np.searchsorted(ladder.n, rows.n)
+    return _Screener(rows, axis, name).run(floor)
 
-    def set_aside(which: Ints, what: str) -> None:
-        which = which[found.used[which]]
+
+class _Screener:
+    """Applies the rules in turn, each to the sizes that the earlier ones left."""
+
+    def __init__(self, rows: Rows, axis: Axis, name: str) -> None:
+        self.rows = rows
+        self.axis = axis
+        self.name = name
+        self.curve = Curve.gather(
+            rows.n, rows.errors, rows.truths, paths=rows.paths, runs=rows.runs
+        )
+        self.size_of_row = np.searchsorted(self.curve.n, rows.n)
+        self.found = Screening(self.curve, used=np.ones(len(self.curve.n), dtype=bool))
+
+    @property
+    def kept(self) -> Ints:
+        return np.flatnonzero(self.found.used)
+
+    def run(self, floor: float | None) -> Screening:
+        self._set_aside_zeros()
+        if floor is not None:
+            below = np.flatnonzero(self.curve.mean <= floor)
+            self._set_aside(below, f"on a round-off floor (at most {floor:.1g})")
+        self._set_aside_wild_sizes()
+        if self.found.fault:
+            return self.found
+        self._examine_end(look_for_floor=floor is None)
+        self.found.heavy_tail = _heavy_tail(self.rows, self.found.used[self.size_of_row], self.name)
+        return self.found
+
+    def _set_aside(self, which: Ints, what: str) -> None:
+        which = which[self.found.used[which]]
         if len(which):
-            found.used[which] = False
-            sizes = axis.listing(ladder.n[which])
-            found.notes.append(f"Set aside {sizes}, where the {name} is {what}.")
+            self.found.used[which] = False
+            sizes = self.axis.listing(self.curve.n[which])
+            self.found.notes.append(f"Set aside {sizes}, where the {self.name} is {what}.")
 
-    set_aside(np.flatnonzero(ladder.mean == 0), "zero")
-    events = np.bincount(size, rows.errors > 0, len(ladder.n))
-    rare = (events < _FEWEST_EVENTS) & (ladder.count - events >= _FEWEST_EVENTS)
-    set_aside(np.flatnonzero(rare), f"zero in all but under {_FEWEST_EVENTS} runs")
-    if floor is not None:
-        below = np.flatnonzero(ladder.mean <= floor)
-        set_aside(below, f"on a round-off floor (at most {floor:.1g})")
+    def _set_aside_zeros(self) -> None:
+        self._set_aside(np.flatnonzero(self.curve.mean == 0), "zero")
+        events = np.bincount(self.size_of_row, self.rows.errors > 0, len(self.curve.n))
+        rare = (events < _FEWEST_EVENTS) & (self.curve.count - events >= _FEWEST_EVENTS)
+        self._set_aside(np.flatnonzero(rare), f"zero in all but under {_FEWEST_EVENTS} runs")
 
-    spikes = 0
-    while (wild := _wild_sizes(ladder, np.flatnonzero(found.used))) is not None:
-        there = np.isin(size, wild.sizes)
-        first, last = np.flatnonzero(found.used)[[0, -2]]
-        culprit = there & (rows.errors == rows.errors[there].max())
-        fellows = rows.errors[size == size[culprit][0]]
-        if wild.high and fellows.min() * 100 < fellows.max():
-            found.fault = (
-                f"One run, in {arguments.rows(culprit)}, has {name} {rows.errors[culprit][0]:.3g} "
-                "and outweighs the others of its size. If such runs belong, they set the mean and "
-                "many more replicates are needed; if not, drop it."
-            )
-            return found
-        spikes += wild.high and wild.sizes[0] != first
-        if spikes > 1 or (wild.high and wild.sizes[0] == last):
-            found.fault = _spike(axis, name, ladder.n[wild.sizes])
-            return found
-        side = "above" if wild.high else "below"
-        set_aside(wild.sizes, f"far {side} the line of its neighbours: {arguments.rows(there)}")
+    def _set_aside_wild_sizes(self) -> None:
+        """Drop sizes far off the line of the others, unless they may be the real behaviour."""
+        errors = self.rows.errors
+        spikes = 0
+        while wild := _wild_sizes(self.curve, self.kept):
+            there = np.isin(self.size_of_row, wild.sizes)
+            first, last_but_one = self.kept[[0, -2]]
+            culprit = there & (errors == errors[there].max())
+            fellows = errors[self.size_of_row == self.size_of_row[culprit][0]]
+            if wild.high and fellows.min() * 100 < fellows.max():
+                self.found.fault = (
+                    f"One run, in {arguments.rows(culprit)}, has {self.name} "
+                    f"{errors[culprit][0]:.3g} and outweighs the others of its size. If such runs "
+                    "belong, they set the mean and many more replicates are needed; if not, drop "
+                    "it."
+                )
+                return
+            if wild.high and wild.sizes[0] != first:
+                spikes += 1
+            if spikes > 1 or (wild.high and wild.sizes[0] == last_but_one):
+                self.found.fault = _spike(self.axis, self.name, self.curve.n[wild.sizes])
+                return
+            side = "above" if wild.high else "below"
+            what = f"far {side} the line of its neighbours: {arguments.rows(there)}"
+            self._set_aside(wild.sizes, what)
 
-    kept = np.flatnonzero(found.used)
-    stall = _stall(ladder[kept]) if floor is None else None
-    if floor is None and stall is None and _falls_to_zero(ladder, kept):
-        stall = _Stall(len(kept) - 1, round_off=True)
-    if stall and stall.round_off:
-        level = ladder.mean[kept[stall.start :]].max()
-        # Errors just above a floor have few good digits, so those go too if they can be spared.
-        clear = np.count_nonzero(ladder.mean[kept[: stall.start]] > 100 * level)
-        start = max(clear, min(stall.start, 5))
-        set_aside(kept[start:], f"on or near a round-off floor (at most {level:.1g})")
-    elif stall:
-        found.stall = stall.start
-    elif len(kept) > 4 and _distances(ladder, kept[-1:], kept[:-1])[0] > 1:
-        found.fault = _spike(axis, name, ladder.n[kept[-1:]])
-    found.heavy_tail = _heavy_tail(rows, found.used[size], name)
-    return found
+    def _examine_end(self, *, look_for_floor: bool) -> None:
+        """Look at the last sizes, for a stall or for a spike."""
+        curve, kept = self.curve, self.kept
+        stall = find_stall(curve, kept) if look_for_floor else None
+        if stall and stall.round_off:
+            level = curve.mean[kept[stall.start :]].max()
+            # Errors just above a floor have few good digits, so those go too if they can be spared.
+            clear = np.count_nonzero(curve.mean[kept[: stall.start]] > 100 * level)
+            start = max(clear, min(stall.start, 5))
+            self._set_aside(kept[start:], f"on or near a round-off floor (at most {level:.1g})")
+        elif stall:
+            self.found.stall = stall.start
+        elif len(kept) > 4 and _distances(curve, kept[-1:], kept[:-1])[0] > 1:
+            self.found.fault = _spike(self.axis, self.name, curve.n[kept[-1:]])
 
 
 def _spike(axis: Axis, name: str, sizes: Floats) -> str:
@@ -126,77 +155,34 @@ class _Wild(NamedTuple):
     high: bool
 
 
-def _distances(ladder: Ladder, suspects: Ints, others: Ints) -> Floats:
+def _distances(curve: Curve, suspects: Ints, others: Ints) -> Floats:
     """Return how far the suspects lie above the line of the nearest others; beyond ±1 is wild."""
-    x, y = np.log(ladder.n), np.log(ladder.mean, where=ladder.mean > 0, out=np.zeros(len(ladder.n)))
+    x = np.log(curve.n)
+    y = np.log(curve.mean, where=curve.mean > 0, out=np.zeros(len(curve.n)))
     near = others[np.argsort(np.abs(others - suspects[-1]), kind="stable")[:6]]
     weights, scatter = line(x[near], y[near])
     offsets = x[suspects] - x[near].mean()
     excess = y[suspects] - y[near].mean() - (weights @ y[near]) * offsets
-    variance = max(scatter, float(ladder[near].log_variance().mean()))
+    variance = max(scatter, float(curve[near].log_variance().mean()))
     sd = np.sqrt(variance * (1 + 1 / len(near) + offsets**2 * (weights @ weights)))
     return np.asarray(excess / np.maximum(10 * sd, _WILD))
 
 
-def _wild_sizes(ladder: Ladder, kept: Ints) -> _Wild | None:
+def _wild_sizes(curve: Curve, kept: Ints) -> _Wild | None:
     """Find the first few sizes, or one inner size, far off a line that the others keep to."""
     if len(kept) < 5:
         return None
-    x, y = np.log(ladder.n[kept]), np.log(ladder.mean[kept])
-    kinks = np.abs(np.diff(np.diff(y) / np.diff(x))) / (1 / np.diff(x)[1:] + 1 / np.diff(x)[:-1])
+    x, y = np.log(curve.n[kept]), np.log(curve.mean[kept])
+    steps = np.diff(x)
+    # How far each inner size lies from the line through its two neighbours.
+    kinks = np.abs(np.diff(np.diff(y) / steps)) / (1 / steps[1:] + 1 / steps[:-1])
     if kinks.max() < _WILD / 10:
         return None
     leading = [np.arange(count) for count in range(1, min(len(kept) // 3, 3) + 1)]
     for places in (*leading, np.array([kinks.argmax() + 1])):
-        distances = _distances(ladder, kept[places], np.delete(kept, places))
+        distances = _distances(curve, kept[places], np.delete(kept, places))
         if distances.min() > 1 or distances.max() < -1:
             return _Wild(kept[places], high=bool(distances[0] > 0))
-    return None
-
-
-class _Stall(NamedTuple):
-    start: int
-    round_off: bool
-
-
-def _falls_to_zero(ladder: Ladder, kept: Ints) -> bool:
-    """Say whether a fall of ten digits ends in exact zeros, so that its last step is round-off."""
-    if len(kept) < 2 or ladder.mean[-1] > 0:
-        return False
-    return bool(np.sort(ladder.mean[kept])[-2] > _DEEP * ladder.mean[kept[-1]])
-
-
-def _stall(ladder: Ladder) -> _Stall | None:
-    """Find where a steep fall stops, if that is or may be round-off.
-
-    It is, in any units, after a fall of ten digits. After a shorter one a smooth levelling off is a
-    real constant term; an abrupt or erratic one is round-off near 10⁻¹⁶, and in doubt elsewhere.
-    """
-    e, x = ladder.mean, np.log(ladder.n)
-    if len(e) < 2:
-        return None
-    local = np.diff(np.log(e)) / np.diff(x)
-    later_most, later_least = (f.accumulate(e[::-1])[::-1] for f in (np.maximum, np.minimum))
-    near_machine = (_MACHINE[0] <= later_most) & (later_most <= _MACHINE[1])
-    erratic = (local >= 0).any() and (local <= 0).any() and not ladder.noisy
-    if near_machine[0] and erratic and e[-1] > 0.8 * np.median(e) and e.max() < 1e4 * e.min():
-        return _Stall(0, round_off=True)
-    top = np.sort(e)[-2]  # not the largest, lest one row decide
-    rises_later = np.append(np.maximum.accumulate(local[::-1])[::-1] > 0, False)
-    candidates = np.flatnonzero((top > _STEEP * e) & ((later_least > e / 100) | rises_later))
-    for k in candidates[candidates > 1]:
-        usual, after = float(np.median(local[: k - 1])), local[k - 1 :]
-        if usual >= 0 or after[0] < 0.75 * usual:
-            continue
-        smooth = len(after) >= 3 and after[0] < after[1] < after[2] < 0 and after.max() < 1e-9
-        level = np.median(e[k:]) > e[k] / 100
-        steady = np.abs(local[: k - 1][-3:] / usual - 1).max() < 0.25 and not ladder.noisy
-        if level and (top > _DEEP * later_most[k] or (near_machine[k] and steady and not smooth)):
-            return _Stall(int(k), round_off=True)
-        if smooth:
-            return None
-        if len(after) > 1 and np.log(e[-1] / e[k - 1]) / (x[-1] - x[k - 1]) > 0.4 * usual:
-            return _Stall(int(k), round_off=False)
     return None
 
 
@@ -206,7 +192,8 @@ def _heavy_tail(rows: Rows, used: NDArray[np.bool_], name: str) -> str | None:
     sizes, size, counts = np.unique(rows.n[keep], return_inverse=True, return_counts=True)
     if len(sizes) < 3 or len(keep) < max(2 * len(sizes), 4 * FEWEST):
         return None
-    logs, x = np.log(rows.errors[keep]), np.log(sizes) - np.log(sizes).mean()
+    logs = np.log(rows.errors[keep])
+    x = np.log(sizes) - np.log(sizes).mean()
     typical = np.bincount(size, logs) / counts
     # A few replicates give their own level too roughly, so those take it from a parabola.
     typical = np.where(counts >= 30, typical, np.polyval(np.polyfit(x, typical, 2), x))

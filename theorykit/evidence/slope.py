@@ -1,9 +1,7 @@
 """Check the slope of errors against sample size."""
 
-import math
 from dataclasses import replace
 from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,18 +11,17 @@ from theorykit.core import arguments, labels
 from theorykit.core.arguments import Floats, Ints
 from theorykit.core.errors import InputError
 from theorykit.core.observers import observed
+from theorykit.evidence import slope_report
 from theorykit.evidence.axis import Axis
 from theorykit.evidence.band import Band
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Basis, Check, Verdict
-from theorykit.evidence.judgement import Judgement, factor_of_two, judge
-from theorykit.evidence.ladder import Ladder
-from theorykit.evidence.rate import Rate, short
-from theorykit.evidence.screening import Rows, Screening, screen
-from theorykit.evidence.slope_plots import curve_panel, local_slopes, local_slopes_panel
+from theorykit.evidence.curve import Runs
+from theorykit.evidence.judgement import Assessment, assess
+from theorykit.evidence.rate import Rate
+from theorykit.evidence.screening import Rows
 
 MAX_SIZES = 20_000
-_COLUMNS = ("replicates", "se", "local_slope", "used")
 
 
 @observed
@@ -90,7 +87,36 @@ def check_slope(
     """
     errors = labels.in_row_order("errors", errors, "n", n)
     paths = labels.in_row_order("paths", paths, "n", n)
-    sizes, values = arguments.finite("n", n), arguments.finite("errors", errors)
+    sizes, values = _read_errors(n, errors)
+    axis = Axis.of(sizes, limit, size_name)
+    _check_names(name, axis.name)
+    if floor is not None:
+        floor = arguments.positive("floor", floor, or_zero=True)
+    runs = None if paths is None else _numbered(paths, len(sizes))
+
+    def assess_along(axis: Axis) -> Assessment:
+        band = Band.about(
+            predicted,
+            tolerance=tolerance,
+            bound=bound,
+            log_power=log_power,
+            confidence_level=confidence_level,
+            axis=axis,
+        )
+        rows = Rows(_growing(sizes, band), values, paths=runs, runs=Runs.UNKNOWN)
+        return assess(rows, band, name=name, floor=floor, squared=name == "risk")
+
+    assessment = assess_along(axis)
+    rival = None
+    # Sizes such as 2, 1, ½, ¼ with a positive exponent may well be steps.
+    if limit is None and sizes.min() < 1 < sizes.max() and axis.sign * assessment.band.centre > 0:
+        rival = assess_along(replace(axis, shrinks=True))
+    return _write_up(assessment, rival=rival, floor=floor, title=title)
+
+
+def _read_errors(n: ArrayLike, errors: ArrayLike) -> tuple[Floats, Floats]:
+    sizes = arguments.finite("n", n)
+    values = arguments.finite("errors", errors)
     if sizes.ndim != 1 or sizes.shape != values.shape or not len(sizes):
         raise InputError(
             f"n and errors must be flat, not empty and equally long, got shapes {sizes.shape} and "
@@ -101,46 +127,30 @@ def check_slope(
     if (values < 0).any():
         raise InputError(f"errors is negative in {arguments.rows(values < 0)}; square or abs it")
     arguments.whole("the number of distinct sizes", len(np.unique(sizes)), most=MAX_SIZES)
-    axis = Axis.of(sizes, limit, size_name)
-    if not isinstance(name, str) or len({name, axis.name, *_COLUMNS}) < len(_COLUMNS) + 2:
+    return sizes, values
+
+
+def _check_names(name: str, size_name: str) -> None:
+    """Refuse names that would give the table two columns alike."""
+    others = slope_report.COLUMNS
+    if not isinstance(name, str) or name == size_name or {name, size_name} & set(others):
         raise InputError(
-            f"name and size_name must be text, unlike each other and {', '.join(_COLUMNS)}; "
-            f"got {name!r} and {axis.name!r}"
+            f"name and size_name must be text, unlike each other and {', '.join(others)}; "
+            f"got {name!r} and {size_name!r}"
         )
-    if floor is not None:
-        floor = arguments.positive("floor", floor, or_zero=True)
-    runs = None if paths is None else _numbered(paths, len(sizes))
 
-    def towards(axis: Axis) -> Check:
-        band = Band.about(predicted, tolerance, bound, log_power, confidence_level, axis)
-        growing = axis.turned(sizes)
-        if band.rate.log_power and (growing <= 1).any():
-            raise InputError(
-                f"{axis.name} must be {'below' if axis.shrinks else 'above'} 1, to divide by "
-                f"{axis.logarithm}, but is not in {arguments.rows(growing <= 1)}"
-            )
-        rows = Rows(growing, values, paths=runs, runs="unknown")
-        return slope_check(assess(rows, band, name, floor), band, name, floor, title)
 
-    check = towards(axis)
-    # Sizes such as 2, 1, ½, ¼ with a positive exponent may well be steps.
-    if limit is None and sizes.min() < 1 < sizes.max() and check.predicted > 0:
-        other = towards(replace(axis, shrinks=True))
-        if other.verdict != check.verdict:
-            reason = (
-                f"The sizes lie on both sides of 1. The claim is {check.verdict} if they tend to "
-                f"∞, and {other.verdict} if to 0; say which with limit."
-            )
-            settings = {**check.settings, "limit": None}
-            code = call("check_slope", ["n", "errors"], settings)
-            return replace(
-                check,
-                verdict=Verdict.INCONCLUSIVE,
-                reason=reason,
-                settings=settings,
-                reproduce=code,
-            )
-    return check
+def _growing(sizes: Floats, band: Band) -> Floats:
+    """Turn the sizes into ones that grow, and whose logarithm is positive if the claim has one."""
+    axis = band.axis
+    growing = axis.turned(sizes)
+    if band.rate.log_power and (growing <= 1).any():
+        side = "below" if axis.shrinks else "above"
+        raise InputError(
+            f"{axis.name} must be {side} 1, to divide by {axis.logarithm}, but is not in "
+            f"{arguments.rows(growing <= 1)}"
+        )
+    return growing
 
 
 def _numbered(paths: ArrayLike, count: int) -> Ints:
@@ -154,121 +164,56 @@ def _numbered(paths: ArrayLike, count: int) -> Ints:
     return numbers
 
 
-class Assessment(NamedTuple):
-    """What the rows say: their screening, the sizes that count, and the judgement on those."""
-
-    screening: Screening
-    kept: Ladder  # with any known logarithm divided out
-    judgement: Judgement
-
-
-def assess(rows: Rows, band: Band, name: str, floor: float | None) -> Assessment:
-    """Screen the rows, judge the sizes that count, and withhold a verdict that is not safe."""
-    found = screen(rows, band.axis, name, floor)
-    kept = found.ladder[found.used]
-    if band.rate.log_power:
-        kept = kept.divided_by(Rate(0, band.rate.log_power)(kept.n))
-    judgement = judge(kept, band)
-    doubt = found.fault
-    if judgement.verdict == Verdict.SUPPORTED:
-        doubt = doubt or found.heavy_tail
-    if found.stall and _might_agree(kept[: found.stall], band):
-        doubt = doubt or (
-            f"The {name} falls steeply, and stops at {band.axis.listing(kept.n[[found.stall]])}. "
-            "If that is round-off or a solver's tolerance, drop the sizes from there on; if not, "
-            "say so with floor=0."
-        )
-    elif found.stall:
-        early = judge(kept[: found.stall], band)
-        if early.verdict == Verdict.CONTRADICTED:
-            last = band.axis.listing(kept.n[[found.stall - 1]])
-            reason = (
-                f"{early.reason} That is as far as {last}, after which the {name} stops falling."
-            )
-            judgement = early._replace(reason=reason)
-    if doubt:
-        judgement = judgement._replace(verdict=Verdict.INCONCLUSIVE, reason=doubt)
-    elif judgement.verdict != Verdict.SUPPORTED and not band.axis.shrinks:
-        hint = factor_of_two(judgement.slope, band, squared=name == "risk")
-        judgement = judgement._replace(reason=judgement.reason + hint)
-    return Assessment(found, kept, judgement)
-
-
-def _might_agree(ladder: Ladder, band: Band) -> bool:
-    """Say whether any of a few early local slopes is within three tolerances of the claim."""
-    local = local_slopes(ladder)
-    return band.excess(local.min(), local.max()) <= 3 * band.tolerance
-
-
-def slope_check(
-    assessment: Assessment, band: Band, name: str, floor: float | None, title: str | None
+def _write_up(
+    assessment: Assessment, *, rival: Assessment | None, floor: float | None, title: str | None
 ) -> Check:
-    """Write up an assessment of errors that are called ``name``."""
-    found, kept, judgement = assessment
-    ladder, axis, notes = found.ladder, band.axis, list(found.notes)
-    if band.rate.log_power:
-        factor = f"({axis.logarithm})^({short(band.rate.log_power)})"
-        notes.append(f"Slopes are those of the {name} divided by {factor}.")
-    if judgement.followed:
-        test = f"the limit of the local slopes of log {name} on log {axis.name}"
-    else:
-        test = f"least-squares slope of log mean {name} on log {axis.name}, against {band}"
-
-    settings, code = band.settings, ["n", "errors"]
-    if axis.shrinks:
+    """Build the check. ``rival`` is the assessment towards 0, where the limit is in doubt."""
+    band, name = assessment.band, assessment.name
+    curve = assessment.screening.curve
+    settings = band.settings
+    code = ["n", "errors"]
+    if band.axis.shrinks:
         settings["limit"] = 0
-    elif ladder.n.max(initial=2) <= 1:
+    elif curve.n.max(initial=2) <= 1:
         code.append("limit=math.inf")
-    if ladder.runs != "unknown":
+    if curve.runs != Runs.UNKNOWN:
         code.append("paths=paths")
     if floor is not None:
         settings["floor"] = floor
-    against = axis.name if axis.name != "n" else "sample size"
-    exact = not ladder.noisy and (judgement.followed or _smooth(kept))
+
+    verdict, reason = assessment.judgement.verdict, assessment.judgement.reason
+    if rival and rival.judgement.verdict != verdict:
+        reason = (
+            f"The sizes lie on both sides of 1. The claim is {verdict} if they tend to ∞, and "
+            f"{rival.judgement.verdict} if to 0; say which with limit."
+        )
+        verdict = Verdict.INCONCLUSIVE
+        settings["limit"] = None
+
+    against = "sample size" if band.axis.name == "n" else band.axis.name
     return Check(
         title=title or f"{name[:1].upper()}{name[1:]} against {against}",
         claim=f"The {name} {band.predicate}.",
-        verdict=judgement.verdict,
-        basis=Basis.COMPUTATION if exact else Basis.SIMULATION,
-        reason=judgement.reason,
+        verdict=verdict,
+        basis=Basis.COMPUTATION if _seems_exact(assessment) else Basis.SIMULATION,
+        reason=reason,
         quantity="slope",
-        predicted=axis.sign * band.centre + 0.0,
-        measured=axis.sign * judgement.slope.value + 0.0,
-        interval=band.interval(judgement.slope),
-        confidence_level=band.level,
-        table=_table(found, kept, axis, name),
-        notes=tuple(notes),
+        **assessment.measurement,
+        table=slope_report.table(assessment),
+        notes=slope_report.notes(assessment),
         setup={
-            "Sizes": f"{axis.listing(ladder.n)}; {ladder.count.sum()} runs in all",
-            "Test": test,
+            "Sizes": slope_report.sizes_tried(assessment),
+            "Test": slope_report.method_used(assessment),
         },
         settings=settings,
         reproduce=call("check_slope", code, settings),
-        panels=(curve_panel(found, judgement, band, name), local_slopes_panel(kept, band)),
+        panels=slope_report.panels(assessment),
     )
 
 
-def _smooth(ladder: Ladder) -> bool:
-    """Say whether the local slopes turn only one way, as those of exact values do."""
-    turns = np.diff(local_slopes(ladder))
-    return bool((turns > -1e-7).all() or (turns < 1e-7).all())
-
-
-def _table(found: Screening, kept: Ladder, axis: Axis, name: str) -> pd.DataFrame:
-    ladder = found.ladder
-    sizes: Floats = axis.turned(ladder.n)
-    if axis.shrinks:  # undo the rounding of two divisions
-        sizes = np.array([float(f"{size:.15g}") for size in sizes])
-    whole = ((sizes % 1 == 0) & (sizes < 2**53)).all()
-    local = np.full(len(sizes), math.nan)
-    local[np.flatnonzero(found.used)[1:]] = axis.sign * local_slopes(kept)
-    columns = {
-        axis.name: sizes.astype(int) if whole else sizes,
-        "replicates": ladder.count,
-        name: ladder.mean,
-        "se": ladder.se,
-        "local_slope": local,
-    }
-    if not found.used.all():
-        columns["used"] = found.used
-    return pd.DataFrame(columns)
+def _seems_exact(assessment: Assessment) -> bool:
+    """Say whether no replicates differ, and the local slopes turn only one way."""
+    if assessment.screening.curve.noisy:
+        return False
+    turns = np.diff(assessment.kept.local_slopes)
+    return assessment.judgement.followed or bool((turns > -1e-7).all() or (turns < 1e-7).all())

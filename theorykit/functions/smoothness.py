@@ -15,8 +15,9 @@ from theorykit.core.observers import observed
 from theorykit.evidence.band import Band
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Basis, Check, Verdict
+from theorykit.evidence.curve import Cause, Curve, Slope
 from theorykit.evidence.figure import Panel, Trace
-from theorykit.evidence.ladder import Ladder, Slope
+from theorykit.evidence.judgement import equivalence_test
 from theorykit.evidence.rate import short
 from theorykit.functions.classes import MAX_DIM, CompositionalFunction, interval
 from theorykit.functions.differences import POINTS, Differences
@@ -80,7 +81,8 @@ def check_smoothness(
         )
     claimed = smoothness("beta", beta)
     beta = arguments.positive("beta", float(claimed), most=MAX_BETA)
-    band = Band.about(-beta, tolerance, bound, 0, confidence_level)  # the slope against 1/h
+    # The slope is against 1/h.
+    band = Band.about(-beta, tolerance=tolerance, bound=bound, confidence_level=confidence_level)
     scales, seed = arguments.whole("scales", scales, least=_FEWEST, most=45), arguments.seed(rng)
     box, name, recipe = _box(func, dim, domain), "the function", "func"
     if isinstance(func, CompositionalFunction):
@@ -93,12 +95,12 @@ def check_smoothness(
     above = _longest_run(sup > floor)
     resolved = _longest_run(rms > floor) & (np.arange(scales) < _L2_SCALES[len(box) > 1])
     fitted, fitted_l2 = _last(above, _FITTED), _last(resolved, 5)
-    slope = Ladder.gather(1 / span[fitted], sup[fitted]).slope(band.level)
-    l2 = Ladder.gather(1 / span[fitted_l2], rms[fitted_l2]).slope(band.level)
+    slope = Curve.gather(1 / span[fitted], sup[fitted]).slope(band.level)
+    l2 = Curve.gather(1 / span[fitted_l2], rms[fitted_l2]).slope(band.level)
     too_few = above.sum() < _FEWEST
     if not above.any():
-        slope = Slope(-math.inf, -math.inf, -order, "scatter")
-    elif not above[-1] and (too_few or band.verdict(slope) != Verdict.SUPPORTED):
+        slope = Slope(-math.inf, -math.inf, -order, Cause.SCATTER)
+    elif not above[-1] and (too_few or equivalence_test(slope, band) != Verdict.SUPPORTED):
         smooth = _smooth_ending(sup, above, order)
         if smooth is not None:
             slope, fitted, too_few = smooth, _last(above, 3), False
@@ -178,7 +180,7 @@ def _smooth_ending(sup: Floats, above: Flags, order: int) -> Slope | None:
     falls = np.diff(np.log2(sup[used[0] : used[-1] + 2] + np.finfo(float).tiny))
     for last in (falls[-3:-1], falls[-2:]):  # round-off may blunt the very last fall
         if len(last) and last.max() < 0.75 - order:
-            return Slope(float(last.mean()), float(last.min()), float(last.max()), "scatter")
+            return Slope(float(last.mean()), float(last.min()), float(last.max()), Cause.SCATTER)
     return None
 
 
@@ -208,7 +210,7 @@ def _judge(
             f"Only {usable} scales lie above round-off, and an exponent needs {_FEWEST}. Remove "
             "any large constant from the function, or compute it more precisely."
         )
-    verdict, exponent, beta = band.verdict(slope), -slope.value, -band.centre
+    verdict, exponent, beta = equivalence_test(slope, band), -slope.value, -band.centre
     target = f"{beta:g} {'−' if band.bound else '±'} {band.tolerance:g}"
     relation = {
         Verdict.SUPPORTED: "is no lower than" if band.bound else "lies inside",

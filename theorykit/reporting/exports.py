@@ -9,8 +9,7 @@ import pandas as pd
 from theorykit.core.errors import InputError
 from theorykit.core.files import File, destination, write_whole
 from theorykit.core.tables import as_csv
-from theorykit.evidence import storage
-from theorykit.evidence.check import Check, listed, readable
+from theorykit.evidence.check import Check, dumps, listed, readable
 from theorykit.evidence.figure import Panel, Trace, role, side_by_side
 from theorykit.reporting.symbols import as_latex
 
@@ -125,7 +124,7 @@ def export(checks: Check | Iterable[Check], path: File) -> Path:
     elif suffix == ".tex":
         data = _tabular(overview(checks) if several else checks[0].table).encode()
     elif suffix == ".json":
-        data = storage.dumps(checks).encode()
+        data = dumps(checks).encode()
     else:
         data = _figure(checks, image_format=suffix[1:])
     write_whole(path, data)

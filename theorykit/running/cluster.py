@@ -15,7 +15,8 @@ class Cluster:
     """Submits packed tasks to Dask, which itself runs a lost worker's tasks again."""
 
     def __init__(self, client: Any) -> None:
-        self._client, self._executor = client, client.get_executor(pure=False)
+        self._client = client
+        self._executor = client.get_executor(pure=False)
 
     def submit(self, function: Any, payload: bytes) -> "Future[Any]":
         """Start ``function(payload)`` on some worker."""

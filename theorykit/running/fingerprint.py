@@ -14,7 +14,7 @@ import site
 import sys
 import sysconfig
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 from importlib import metadata
@@ -88,7 +88,8 @@ class Survey:
             try:
                 digests = list(map(self._visit, self._parts(x)))
             except Exception as error:  # its own way of being pickled may raise anything
-                self._opaque, digests = error, []
+                self._opaque = error
+                digests = []
             if isinstance(x, set | frozenset):
                 digests.sort()
             digest = hashlib.sha256(type(x).__name__.encode() + b"".join(digests)).digest()
@@ -108,7 +109,8 @@ class Survey:
         if isinstance(x, np.ma.MaskedArray):
             return x.data, np.ma.getmaskarray(x)
         if isinstance(x, np.ndarray):
-            return x.dtype.str, x.shape, x.tolist() if x.dtype.hasobject else x.tobytes()
+            entries = x.tolist() if x.dtype.hasobject else x.tobytes()
+            return x.dtype.str, x.shape, entries
         if isinstance(x, types.CodeType):
             return x.co_code, x.co_consts, x.co_names, x.co_varnames, x.co_exceptiontable
         if isinstance(x, types.ModuleType):
@@ -135,6 +137,7 @@ class Survey:
         return [list(part) if isinstance(part, Iterator) else part for part in reduced]
 
     def _own(self, module: str | None) -> None:
+        """Record that some code is the user's, and which module defines it."""
         self.has_user_code = True
         if module in sys.modules and module != "__main__" and not _release(module):
             self.modules.add(module)
@@ -152,6 +155,7 @@ class Survey:
         return cls.__bases__, members
 
     def _function(self, f: types.FunctionType) -> Any:
+        """Take a function apart, into its code and all that the code refers to."""
         closure = []
         for cell in f.__closure__ or ():
             with suppress(ValueError):  # a variable that is not yet assigned
@@ -173,7 +177,11 @@ class Survey:
         return f.__code__, f.__defaults__, f.__kwdefaults__, outside, list(map(_source, imports))
 
     def _members(self, value: Any, names: set[str], depth: int = 4) -> Any:
-        """Replace a module of the user's by those of its members that some code names."""
+        """Reduce a user's module to the members that a function could be using.
+
+        After ``import helpers``, a function that calls ``helpers.fit`` depends on ``fit`` and not
+        on the rest of that file. ``names`` are all those in its code. Other values pass unchanged.
+        """
         if not isinstance(value, types.ModuleType) or _release(value.__name__) or not depth:
             return value
         self._own(value.__name__)
@@ -235,7 +243,7 @@ def _versions(package: str) -> list[str]:
     return [metadata.version(name) for name in metadata.packages_distributions().get(package, ())]
 
 
-def _hash_files(files: Any) -> str:
+def _hash_files(files: Iterable[Path]) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()
 
 
@@ -254,4 +262,6 @@ def _source(name: str) -> Any:
     if _in_site_packages(spec.origin or "".join(folders[:1])):
         return _versions(package)
     files = [file for folder in folders for file in Path(folder).rglob("*.py")]
-    return _hash_files(files or [Path(spec.origin)] if spec.has_location and spec.origin else files)
+    if not files and spec.has_location and spec.origin:  # a module of one file
+        files = [Path(spec.origin)]
+    return _hash_files(files)

@@ -5,7 +5,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,8 +13,8 @@ import numpy as np
 
 from theorykit.core.errors import InputError
 from theorykit.core.threads import Shared
+from theorykit.evidence.replicates import Key, Replicate
 from theorykit.running.fingerprint import Survey, fingerprint, global_generators
-from theorykit.running.results import Key, Result
 
 _FOR_DEVELOPERS = DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning
 
@@ -44,7 +44,7 @@ class Code:
         trusted = vouched and not survey.has_user_code and not survey.generators
         return cls(survey.generators, frozenset(survey.modules), trusted)
 
-    def seeded(self, seed: int) -> Any:
+    def seeded(self, seed: int) -> AbstractContextManager[None]:
         """Return a context in which every generator that it can reach starts from ``seed``."""
         return nullcontext() if self.trusted else _seeded(self.generators, seed)
 
@@ -53,17 +53,20 @@ class Code:
         states = []
         for _ in range(2):
             work()
-            states.append(fingerprint(list(map(_state, [*global_generators(), *self.generators]))))
+            generators = [*global_generators(), *self.generators]
+            states.append(fingerprint(list(map(_state, generators))))
         return states[0] != states[1]
 
-    def attempt(self, work: Callable[[], list[Result]], keys: list[Key], seed: int) -> list[Result]:
+    def attempt(
+        self, work: Callable[[], list[Replicate]], keys: list[Key], *, seed: int
+    ) -> list[Replicate]:
         """Return the results of ``work``, timed and with its warnings; or its failure."""
         started = time.perf_counter()
         with self.seeded(seed), _listening() as heard:
             try:
                 results = work()
             except Exception as error:
-                results = [Result(key, failure=_one_line(type(error), error)) for key in keys]
+                results = [Replicate.failed(key, _one_line(type(error), error)) for key in keys]
         seconds = (time.perf_counter() - started) / len(keys)
         return [replace(result, seconds=seconds, warnings=tuple(heard)) for result in results]
 
@@ -114,7 +117,9 @@ class _GlobalGenerators:
 
     def __init__(self) -> None:
         self.kept = Shared(lambda: restoring(global_generators()))
-        self._lock, self._threads, self._overlapped = threading.Lock(), list[int](), False
+        self._lock = threading.Lock()
+        self._threads: list[int] = []  # those that are inside a replicate
+        self._overlapped = False
 
     def _drawn_from(self) -> bool:
         """Say whether NumPy's was used since it was seeded, which left it at its table's end."""
@@ -122,6 +127,7 @@ class _GlobalGenerators:
 
     @contextmanager
     def seeded(self, seeds: list[int]) -> Iterator[None]:
+        """Seed them for one replicate; raise if it drew from them while another thread could."""
         thread = threading.get_ident()
         nested = thread in self._threads  # a check within a replicate
         with self.kept.held(), restoring(global_generators() if nested else ()):
@@ -186,7 +192,9 @@ _diversion = Shared(_diverted_warnings)
 
 @contextmanager
 def _listening() -> Iterator[dict[str, None]]:
-    thread, heard = threading.get_ident(), dict[str, None]()
+    """Collect the distinct warnings that this thread raises."""
+    thread = threading.get_ident()
+    heard: dict[str, None] = {}
     outer = _listeners.get(thread)
     with _diversion.held():
         _listeners[thread] = heard

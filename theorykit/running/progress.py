@@ -19,9 +19,14 @@ def progress_bar(label: str | None, total: int) -> Iterator[Callable[[int], None
     elif console.is_jupyter:
         yield from _notebook_bar(label, total)
     else:
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
         with Progress(
-            *columns, TimeElapsedColumn(), console=console, transient=True, redirect_stdout=False
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeElapsedColumn(),
+            console=console,
+            transient=True,
+            redirect_stdout=False,
         ) as bar:
             task = bar.add_task(label, total=total)
             yield lambda amount: bar.advance(task, amount)
@@ -30,7 +35,9 @@ def progress_bar(label: str | None, total: int) -> Iterator[Callable[[int], None
 def _notebook_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
     """Use the browser's own bar: Rich's would need ipywidgets."""
     display = import_module("IPython.display").display
-    handle, done, drawn = display({"text/html": ""}, raw=True, display_id=True), 0, 0.0
+    handle = display({"text/html": ""}, raw=True, display_id=True)
+    done = 0
+    drawn = 0.0  # when
 
     def advance(amount: int) -> None:
         nonlocal done, drawn

@@ -4,47 +4,46 @@ Each file is written whole under a temporary name and then renamed, and its name
 that its content depends on. So a kill, a full disk or a second process can corrupt nothing.
 """
 
+import base64
 import json
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from theorykit.core.errors import InputError
 from theorykit.core.files import File, read_text, write_whole
-from theorykit.evidence import storage
-from theorykit.evidence.check import Check
+from theorykit.evidence.check import Check, dumps, from_record
+from theorykit.evidence.replicates import Key, Replicate
+from theorykit.evidence.storage import plain
 from theorykit.running.fingerprint import fingerprint
 
 FORMAT = 2
 MAX_BYTES = 500_000_000  # of one file of checks
 
-# What a run itself does to the state of a user's function, such as filling a cache, is no change.
-_SAME_AS: dict[str, str] = {}
+
+class Stored(NamedTuple):
+    """A saved replicate, and the name that it shares with those that were proved with it."""
+
+    replicate: Replicate
+    epoch: str
 
 
 class Store:
-    """Results under ``path``: ``replicates/DIGEST/NAME.json``, ``checks/DIGEST.json``."""
+    """Results under ``path``: ``replicates/DIGEST/NAME.json``, ``checks/DIGEST.json``.
+
+    Attributes
+    ----------
+    troubles
+        The distinct reasons why something could not be saved.
+    """
 
     def __init__(self, path: File) -> None:
-        self.path, self.troubles = Path(path).expanduser(), dict[str, None]()
+        self.path = Path(path).expanduser()
+        self.troubles: list[str] = []
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"store must be a folder, but {self.path} is a file")
-
-    @contextmanager
-    def keys(self) -> Iterator[Callable[..., str]]:
-        """Yield a function that names some objects, as they are before anything runs."""
-        named: list[tuple[tuple[Any, ...], str]] = []
-
-        def key(*objects: Any) -> str:
-            named.append((objects, _SAME_AS.get(digest := fingerprint(*objects), digest)))
-            return named[-1][1]
-
-        try:
-            yield key
-        finally:
-            _SAME_AS.update((fingerprint(*objects), name) for objects, name in named)
 
     def _write(self, path: Path, text: str) -> None:
         try:
@@ -54,18 +53,20 @@ class Store:
             trouble = f"Some results could not be saved in {self.path.name}: {error.strerror}."
             if trouble not in self.troubles:
                 warnings.warn(trouble, stacklevel=2)
-            self.troubles[trouble] = None
+                self.troubles.append(trouble)
 
-    def put(self, key: str, name: str, record: dict[str, Any]) -> None:
-        """Save one replicate."""
-        text = json.dumps(storage.plain({"format": FORMAT, **record}), allow_nan=False)
-        self._write(self.path / "replicates" / key / f"{name}.json", text)
+    def _file(self, name: str) -> Path:
+        return self.path / "replicates" / f"{name}.json"
 
-    def get(self, key: str, name: str, read: Callable[[dict[str, Any]], Any]) -> Any:
-        """Return what ``read`` makes of a saved replicate, or None if there is no sound one."""
+    def put(self, name: str, stored: Stored) -> None:
+        """Save one finished replicate."""
+        self._write(self._file(name), json.dumps(_encode(stored), allow_nan=False))
+
+    def get(self, name: str, key: Key) -> Stored | None:
+        """Return a saved replicate, or None if there is no sound one."""
         try:
-            record = json.loads((self.path / "replicates" / key / f"{name}.json").read_bytes())
-            return read(record) if record.pop("format") == FORMAT else None
+            record = json.loads(self._file(name).read_bytes())
+            return _decode(record, key) if record["format"] == FORMAT else None
         except OSError:
             return None
         except (ValueError, KeyError, TypeError, AttributeError):
@@ -79,21 +80,64 @@ class Store:
 
     def keep_latest(self, checks: list[Check]) -> None:
         """Save the checks of one command, as ``--json`` prints them."""
-        self._write(self.path / "latest.json", storage.dumps(checks))
+        self._write(self.path / "latest.json", dumps(checks))
+
+
+def _encode(stored: Stored) -> Any:
+    """Return a replicate as plain data; its array as little-endian doubles in base 64."""
+    replicate = stored.replicate
+    array = None
+    if replicate.array is not None:
+        array = base64.b64encode(replicate.array.astype("<f8").tobytes()).decode()
+    record = {
+        "format": FORMAT,
+        "epoch": stored.epoch,
+        "values": replicate.values,
+        "details": replicate.details,
+        "array": array,
+        "repair": replicate.repair,
+        "mixed": replicate.mixed,
+        "warnings": replicate.warnings,
+        "seconds": replicate.seconds,
+    }
+    return plain(record)
+
+
+def _decode(record: dict[str, Any], key: Key) -> Stored:
+    array = None
+    if record["array"] is not None:
+        array = np.frombuffer(base64.b64decode(record["array"]), "<f8")
+    replicate = Replicate(
+        key,
+        values={name: float(value) for name, value in record["values"].items()},
+        details=dict(record["details"]),
+        array=array,
+        repair=record["repair"],
+        mixed=bool(record["mixed"]),
+        warnings=tuple(record["warnings"]),
+        seconds=float(record["seconds"]),
+    )
+    return Stored(replicate, epoch=str(record["epoch"]))
 
 
 def load(path: File) -> list[Check]:
     """Read the checks in a store, oldest first; or those in a file that ``--json`` printed.
 
+    Parameters
+    ----------
+    path
+        The store's folder, or the file.
+
     Examples
     --------
     >>> import tempfile, theorykit as tk
     >>> with tempfile.TemporaryDirectory() as store:
-    ...     check = tk.check_rate(tk.Holder(1), tk.NormingGP(), [65, 129], 2, store=store)
+    ...     check = tk.check_rate(tk.Holder(1), tk.NormingGP(), sizes=[65, 129], store=store)
     ...     load(store) == [check]
     True
     """
-    files = [path := Path(path).expanduser()]
+    path = Path(path).expanduser()
+    files = [path]
     if path.is_dir():
         files = sorted(path.glob("checks/*.json"), key=lambda file: file.stat().st_mtime_ns)
         if not files:
@@ -103,7 +147,7 @@ def load(path: File) -> list[Check]:
         text = read_text(file, MAX_BYTES)
         try:
             data = json.loads(text)
-            checks += map(storage.restore, data if isinstance(data, list) else [data])
+            checks += map(from_record, data if isinstance(data, list) else [data])
         except (ValueError, RecursionError) as error:
             raise InputError(f"{file} holds no checks: {error}") from None
     if not checks:

@@ -11,19 +11,19 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from theorykit.core import threads
+from theorykit.evidence.replicates import Key, Replicate
 from theorykit.running.fingerprint import global_generators
 from theorykit.running.isolation import Code
-from theorykit.running.results import Key, Result
 
 
 class Task(NamedTuple):
     """Some replicates with their data. ``work`` returns a result for each key."""
 
     keys: list[Key]
-    work: Callable[[], list[Result]]
+    work: Callable[[], list[Replicate]]
     code: Code
 
-    def run(self) -> list[Result]:
+    def run(self) -> list[Replicate]:
         """Run it here, on one core."""
         with threads.one_core():
             return self.work()
@@ -58,7 +58,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(obj)
 
 
-def run_packed(payload: bytes) -> list[Result]:
+def run_packed(payload: bytes) -> list[Replicate]:
     """Run a packed task."""
     task: Task = pickle.loads(payload)
     return task.run()
@@ -72,15 +72,24 @@ class Nature(Enum):
     STATEFUL = auto()  # what its code remembers of earlier replicates
 
 
-def agree(first: list[Result], second: list[Result]) -> bool:
+def agree(first: list[Replicate], second: list[Replicate]) -> bool:
     """Say whether two runs of a task gave the same numbers."""
     return all(a.repeats(b) for a, b in zip(first, second, strict=True))
 
 
-def audit_packed(payload: bytes) -> tuple[list[Result], Nature]:
+class Audit(NamedTuple):
+    """A task's results, and what running it again showed of its nature."""
+
+    results: list[Replicate]
+    nature: Nature
+
+
+def audit_packed(payload: bytes) -> Audit:
     """Run a packed task twice; and if the two runs differ, a fresh copy to tell why."""
     task: Task = pickle.loads(payload)
     results = task.run()
     if agree(results, task.run()):
-        return results, Nature.REPEATABLE
-    return results, Nature.STATEFUL if agree(results, run_packed(payload)) else Nature.RANDOM
+        return Audit(results, Nature.REPEATABLE)
+    if agree(results, run_packed(payload)):
+        return Audit(results, Nature.STATEFUL)
+    return Audit(results, Nature.RANDOM)

@@ -14,47 +14,67 @@ from theorykit.fields.domains import Field
 from theorykit.fields.kernels import recipe
 from theorykit.fields.simulation import Sampler, sampler
 from theorykit.functions.classes import CompositionalClass
-from theorykit.studies.plan import MAX_SIZE
+from theorykit.studies.designs import MAX_SIZE, Design
 
 MAX_SCATTERED = 5000
 
 
 @dataclass(frozen=True)
 class FieldNoise:
-    """A field, and whether the covariates are its sites or are independent of them."""
+    """A field on regular sites.
+
+    Attributes
+    ----------
+    tied
+        Whether the covariates are its sites, rescaled; or else independent of them.
+    scattered
+        Whether they are, and the design is random; so that it must be drawn at scattered sites.
+    """
 
     field: Field
     tied: bool
-    on_grid: bool
+    scattered: bool
     _samplers: dict[int, Sampler] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(
-        cls, kernel: Any, domain: str, scale: float, covariates: str | None, site_dim: int | None,
-        design: str, dim: int, largest: int,
-    ) -> "FieldNoise":  # fmt: skip
+        cls,
+        kernel: Any,
+        *,
+        domain: str,
+        scale: float,
+        covariates: str | None,
+        site_dim: int | None,
+        design: Design,
+        dim: int,
+    ) -> "FieldNoise":
         """Check these arguments of `check_rate`, and fill in those that are None."""
-        on_grid = design == "grid"
-        covariates = ("sites" if on_grid else "independent") if covariates is None else covariates
-        tied = arguments.one_of("covariates", covariates, ("sites", "independent")) == "sites"
+        if covariates is None:
+            tied = design == Design.GRID
+        else:
+            tied = arguments.one_of("covariates", covariates, ("sites", "independent")) == "sites"
         if tied and site_dim not in (None, dim):
             raise InputError(f"site_dim is {site_dim}, but the sites are the {dim} covariates")
-        if tied and not on_grid:
-            arguments.whole(
-                "the largest size, for a field at random sites,", largest, most=MAX_SCATTERED
-            )
-        site_dim = (dim if tied else min(dim, 2)) if site_dim is None else site_dim
-        return cls(Field.of(kernel, domain, site_dim, scale), tied, on_grid)
+        if site_dim is None:
+            site_dim = dim if tied else min(dim, 2)
+        field = Field.of(kernel, domain=domain, dim=site_dim, scale=scale)
+        return cls(field, tied=tied, scattered=tied and design != Design.GRID)
 
     @property
     def largest(self) -> int:
         """The most sites that it can be drawn at."""
-        return MAX_SCATTERED if self.tied and not self.on_grid else MAX_SIZE
+        return MAX_SCATTERED if self.scattered else MAX_SIZE
+
+    def check_size(self, n: int) -> None:
+        """Raise if it cannot be drawn at so many scattered sites."""
+        if self.scattered:
+            arguments.whole("the largest size, for a field at random sites,", n, most=self.largest)
 
     def draw(self, unit: Floats, rng: np.random.Generator) -> Floats:
         """Draw the field for a design, given in the unit cube."""
-        n, grid = len(unit), self.field.grid(len(unit))
-        if self.tied and not self.on_grid:
+        n = len(unit)
+        grid = self.field.grid(n)
+        if self.scattered:
             return sampler(self.field.kernel, grid.side * unit)(rng)
         if n not in self._samplers:
             self._samplers[n] = sampler(self.field.kernel, grid)
@@ -72,9 +92,16 @@ class FieldNoise:
     def settings(self) -> dict[str, Any]:
         """The arguments that describe it again, but for the kernel."""
         return {
-            "domain": self.field.domain, "scale": self.field.scale, "site_dim": self.field.dim,
+            "domain": self.field.domain,
+            "scale": self.field.scale,
+            "site_dim": self.field.dim,
             "covariates": "sites" if self.tied else "independent",
-        }  # fmt: skip
+        }
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        """All that its draws depend on, for a store to digest."""
+        return self.settings, self.field.kernel
 
     @property
     def recipe(self) -> str:

@@ -18,7 +18,7 @@ from theorykit.fields.kernels import Cauchy, FractionalGaussianNoise, SquaredExp
 from theorykit.fields.matern import Matern
 from theorykit.functions.analysis.analyze import analyze
 from theorykit.functions.classes import CompositionalClass
-from theorykit.studies.learners import Scaling
+from theorykit.studies.methods import Scaling
 from theorykit.studies.truths import MAX_TRUTHS, POOLED, Truths
 
 MAX_BYTES = 100_000

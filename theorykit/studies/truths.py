@@ -18,10 +18,22 @@ from theorykit.functions.classes import MAX_DIM, CompositionalClass, Composition
 POOLED = 4  # members drawn from a class
 MAX_TRUTHS = 100
 
+_NO_RECIPE = "f"  # stands in code for a function that only the user can build
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Truths:
-    """One or more functions on one box, with the class that they share, if any."""
+    """One or more functions on one box.
+
+    Attributes
+    ----------
+    members, box
+        The functions, and a row (low, high) for each covariate.
+    function_class, hard
+        The class that they share, if any; and whether they are no smoother than it says.
+    name, recipe
+        What they are in words, and the code that builds them.
+    """
 
     members: list[Callable[[Floats], Any]]
     box: Floats
@@ -36,20 +48,35 @@ class Truths:
         if isinstance(f, str) or is_sympy(f):
             f = analyze(f, dim=dim, rng=seed)
         if isinstance(f, CompositionalClass):
-            members: list[Any] = [f.sample(POOLED * seed + j) for j in range(POOLED)]
-        else:
-            members = list(f) if isinstance(f, list | tuple) else [f]
+            drawn = [f.sample(POOLED * seed + j) for j in range(POOLED)]
+            return cls._of_one_class(drawn, dim=dim, recipe=f"tk.{f!r}")
+
+        members = list(f) if isinstance(f, list | tuple) else [f]
         arguments.whole("the number of truths in f", len(members), most=MAX_TRUTHS)
         if not all(map(callable, members)):
             raise InputTypeError(
                 f"f must be a function, a list of them, a formula or a class, got {f!r}"
             )
-        if not all(isinstance(member, CompositionalFunction) for member in members):
-            width = 1 if dim is None else arguments.whole("dim", dim, most=MAX_DIM)
-            name = "the given function" + "s" * (len(members) > 1)
-            return cls(members, np.tile([0.0, 1.0], (width, 1)), None, False, name, "f")
+        if all(isinstance(member, CompositionalFunction) for member in members):
+            recipes = ", ".join(member.recipe for member in members)
+            recipe = recipes if len(members) == 1 else f"[{recipes}]"
+            return cls._of_one_class(members, dim=dim, recipe=recipe)
+        width = 1 if dim is None else arguments.whole("dim", dim, most=MAX_DIM)
+        return cls(
+            members=members,
+            box=np.tile([0.0, 1.0], (width, 1)),
+            function_class=None,
+            hard=False,
+            name="the given function" if len(members) == 1 else "the given functions",
+            recipe=_NO_RECIPE,
+        )
 
-        first, shared = members[0], members[0].function_class
+    @classmethod
+    def _of_one_class(
+        cls, members: list[CompositionalFunction], *, dim: int | None, recipe: str
+    ) -> "Truths":
+        first = members[0]
+        shared = first.function_class
         if dim not in (None, shared.dim):
             raise InputError(f"dim is {dim}, but f has {shared.dim} covariates; leave dim out")
         for other in members[1:]:
@@ -58,24 +85,47 @@ class Truths:
                     f"pooled truths must share a rate and a box, unlike {first} and {other}"
                 )
         hard = all(member.hard for member in members)
-        if len(members) == 1:
-            return cls(members, first.box, shared, hard, first.name, first.recipe)
-        name = f"{len(members)} {'hard ' * hard}members of the {shared}"
-        recipe = f"[{', '.join(member.recipe for member in members)}]"
+        kind = "hard members" if hard else "members"
         return cls(
-            members,
-            first.box,
-            shared,
-            hard,
-            name,
-            f"tk.{f!r}" if isinstance(f, CompositionalClass) else recipe,
+            members=list(members),
+            box=first.box,
+            function_class=shared,
+            hard=hard,
+            name=first.name if len(members) == 1 else f"{len(members)} {kind} of the {shared}",
+            recipe=recipe,
         )
+
+    @property
+    def dim(self) -> int:
+        """The number of covariates."""
+        return len(self.box)
+
+    def values(self, truth: int, X: Floats) -> Floats:
+        """Evaluate one of them."""
+        return arguments.vector("the truth's values", self.members[truth](X.copy()), len(X))
+
+    def from_unit(self, unit: Floats) -> Floats:
+        """Map points of the unit cube to the box."""
+        low, high = self.box.T
+        return np.asarray(np.minimum(low + (high - low) * unit, high))
+
+    def to_unit(self, X: Floats) -> Floats:
+        """Map points of the box to the unit cube."""
+        low, high = self.box.T
+        return np.asarray((X - low) / (high - low))
+
+    def identity(self, truth: int) -> Any:
+        """Return what a store should digest: the recipe, which is short, or else the function."""
+        member = self.members[truth]
+        recipe = getattr(member, "recipe", _NO_RECIPE)
+        return member if recipe == _NO_RECIPE else recipe
 
     @property
     def summary(self) -> str:
         """A few words for a title."""
-        if (c := self.function_class) is None or isinstance(self.members[0], Formula):
+        cls = self.function_class
+        if cls is None or isinstance(self.members[0], Formula):
             return self.name
-        if len(c.beta) == 1 and c.r_star == c.dim:
-            return f"β = {short(c.beta_star)}, d = {c.dim}"
-        return f"β* = {short(c.beta_star)}, r* = {c.r_star}, d = {c.dim}"
+        if len(cls.beta) == 1 and cls.r_star == cls.dim:
+            return f"β = {short(cls.beta_star)}, d = {cls.dim}"
+        return f"β* = {short(cls.beta_star)}, r* = {cls.r_star}, d = {cls.dim}"

@@ -1,7 +1,6 @@
 """Set the explicit network against the bounds of Lemma 2."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,15 @@ from theorykit.bounds.approximation import lemma2
 from theorykit.bounds.bound import Bound
 from theorykit.core import arguments
 from theorykit.core.observers import observed
+from theorykit.evidence import slope_report
+from theorykit.evidence.axis import Axis
+from theorykit.evidence.band import Band
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Basis, Check, Verdict
+from theorykit.evidence.curve import Runs
+from theorykit.evidence.judgement import Assessment, assess
 from theorykit.evidence.rate import short
-from theorykit.evidence.slope import check_slope
+from theorykit.evidence.screening import Rows
 
 _LIMITED = ("error", "depth", "width", "nonzeros")
 
@@ -54,55 +58,49 @@ def check_approximation(
     True
     """
     problem = Composition(f, beta, dim)
-    cls, t = problem.cls, max(problem.cls.active)
-    if sizes is None:
-        sizes = [(2**k + 1) ** t for k in {1: range(4, 11), 2: range(3, 7)}.get(t, range(1, 5))]
-    sizes = [arguments.whole("each size", N, least=2) for N in arguments.listed("sizes", sizes)]
-    sizes = sorted(set(sizes))
-    arguments.whole("the number of sizes", len(sizes), most=50)
+    cls = problem.cls
+    sizes = _read_sizes(sizes, active=max(cls.active))
     digits = [problem.default_digits(N) if m is None else gadgets.digits(m) for N in sizes]
     problem.check_size(sizes[-1], digits[-1])
     limits = lemma2(cls, N=sizes, m=digits, norms=problem.norms() if norms is None else norms)
-    table = _measure(problem, sizes, digits, limits)
+    exponent = -cls.beta_star / cls.r_star
+    band = Band.about(exponent, tolerance=tolerance, bound=bound, axis=Axis("N"))
 
-    exponent, least = -cls.beta_star / cls.r_star, limits.details["least_N"]
+    table = _measure(problem, sizes, digits, limits)
     probes = problem.in_box(np.random.default_rng(0).random((256, cls.dim)))
-    floor = 1e-11 * np.abs(problem.f(probes)).max()
-    title = title or f"The explicit network for {problem.name}"
-    check = check_slope(sizes, table["error"], exponent, tolerance, bound, floor=floor, title=title)
-    verdict, reason, notes = check.verdict, check.reason, check.notes
-    if table["error"].iloc[-1] <= floor and bound and verdict == Verdict.INCONCLUSIVE:
-        verdict, reason = Verdict.SUPPORTED, "The error has fallen to round-off."
-    covered = table[table["N"] >= least]
-    broken = [name for name in _LIMITED if (covered[name] > covered[f"{name}_bound"]).any()]
-    broken += ["weights"] * bool((table["max_parameter"] > 1).any())
-    if broken:
-        verdict = Verdict.CONTRADICTED
-        reason = f"The network breaks its bound on {' and '.join(broken)}. {reason}"
-    elif len(covered):
-        reason += " Error, depth, width, nonzeros and weights all meet their bounds."
-    elif verdict == Verdict.SUPPORTED:
-        verdict = Verdict.INCONCLUSIVE
-        reason += f" But the lemma's bounds apply only from N = {least:.3g}; use larger sizes."
-    if len(covered) < len(table):
+    floor = 1e-11 * float(np.abs(problem.f(probes)).max())
+    errors = arguments.finite("errors", table["error"])
+    rows = Rows(np.array(sizes, dtype=float), errors, runs=Runs.UNKNOWN)
+    assessment = assess(rows, band, name="error", floor=floor)
+    least = limits.details["least_N"]
+    verdict, reason = _conclude(assessment, table, floor=floor, least=least)
+    notes = slope_report.notes(assessment)
+    if sizes[0] < least:
         notes += (f"The lemma needs N ≥ {least:.3g}; smaller sizes count only for the slope.",)
 
     used = [limits.details[f"norm {i}"] for i in range(len(cls.beta))]
     settings = {
-        "sizes": sizes, "m": None if m is None else digits[0], "dim": cls.dim, "bound": bool(bound),
-        "beta": None if beta is None else float(beta), "tolerance": check.settings["tolerance"],
+        "sizes": sizes,
+        "m": None if m is None else digits[0],
+        "dim": cls.dim,
+        "bound": band.bound,
+        "beta": None if beta is None else float(beta),
+        "tolerance": band.stated_tolerance,
         "norms": None if norms is None else used,
-    }  # fmt: skip
+    }
     source = "estimated from below" if norms is None else "given"
-    return replace(
-        check,
+    pace = "at least as fast as" if bound else "like"
+    return Check(
+        title=title or f"The explicit network for {problem.name}",
         claim=f"For {problem.name}, the network of Lemma 2 in Li et al. (2023) meets the lemma's "
-        "bounds, with the layers' actual norms, and its sup error falls "
-        f"{'at least as fast as' if bound else 'like'} N^({short(exponent)}).",
+        f"bounds, with the layers' actual norms, and its sup error falls {pace} "
+        f"N^({short(exponent)}).",
         verdict=verdict,
         basis=Basis.COMPUTATION,
         reason=reason,
-        table=table.assign(local_slope=check.table["local_slope"]),
+        quantity="slope",
+        **assessment.measurement,
+        table=table.assign(local_slope=slope_report.table(assessment)["local_slope"]),
         notes=notes,
         setup={
             "Class": str(cls),
@@ -111,8 +109,42 @@ def check_approximation(
         },
         settings=settings,
         reproduce=call("check_approximation", [problem.recipe], settings),
-        panels=tuple(replace(panel, xlabel="N") for panel in check.panels),
+        panels=slope_report.panels(assessment),
     )
+
+
+def _read_sizes(sizes: Sequence[int] | None, *, active: int) -> list[int]:
+    """Return the values of N in order; by default, what so many ``active`` variables afford."""
+    if sizes is None:
+        doublings = {1: range(4, 11), 2: range(3, 7)}.get(active, range(1, 5))
+        sizes = [(2**k + 1) ** active for k in doublings]
+    distinct = {arguments.whole("each size", N, least=2) for N in arguments.listed("sizes", sizes)}
+    arguments.whole("the number of sizes", len(distinct), most=50)
+    return sorted(distinct)
+
+
+def _conclude(
+    assessment: Assessment, table: pd.DataFrame, *, floor: float, least: float
+) -> tuple[Verdict, str]:
+    """Join the verdict on the slope with the lemma's bounds, which hold from N = ``least``."""
+    verdict, reason = assessment.judgement.verdict, assessment.judgement.reason
+    exact = table["error"].iloc[-1] <= floor
+    if exact and assessment.band.bound and verdict == Verdict.INCONCLUSIVE:
+        verdict, reason = Verdict.SUPPORTED, "The error has fallen to round-off."
+
+    covered = table[table["N"] >= least]
+    broken = [name for name in _LIMITED if (covered[name] > covered[f"{name}_bound"]).any()]
+    if (table["max_parameter"] > 1).any():
+        broken.append("weights")
+    if broken:
+        breach = f"The network breaks its bound on {' and '.join(broken)}."
+        return Verdict.CONTRADICTED, f"{breach} {reason}"
+    if len(covered):
+        return verdict, f"{reason} Error, depth, width, nonzeros and weights all meet their bounds."
+    if verdict == Verdict.SUPPORTED:
+        gap = f"But the lemma's bounds apply only from N = {least:.3g}; use larger sizes."
+        return Verdict.INCONCLUSIVE, f"{reason} {gap}"
+    return verdict, reason
 
 
 def _measure(

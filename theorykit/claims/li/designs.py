@@ -13,7 +13,7 @@ from theorykit.networks.sparse_relu import SparseReLU
 from theorykit.spatial.gam import GAM
 from theorykit.spatial.nadaraya_watson import NadarayaWatson
 from theorykit.spatial.svc import GPSVC
-from theorykit.studies.comparison import SpatialDesign
+from theorykit.studies.spatial_design import SpatialDesign
 
 
 def _line(sites: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:

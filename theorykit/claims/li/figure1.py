@@ -10,7 +10,7 @@ from theorykit.core.threads import serial_blas, thread_map
 from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.networks.sparse_relu import SparseReLU
-from theorykit.studies.comparison import SpatialDesign
+from theorykit.studies.spatial_design import SpatialDesign
 
 _DRAWN = 30  # of the estimates
 

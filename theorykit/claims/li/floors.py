@@ -18,7 +18,7 @@ from theorykit.core.arguments import Floats
 from theorykit.core.threads import serial_blas, thread_map
 from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace
-from theorykit.studies.comparison import SpatialDesign
+from theorykit.studies.spatial_design import SpatialDesign
 
 
 def floor_anywhere(design: SpatialDesign, sites: Floats) -> float:

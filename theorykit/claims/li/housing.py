@@ -21,7 +21,7 @@ from theorykit.evidence.figure import Panel, Trace
 from theorykit.evidence.rate import signed
 from theorykit.spatial.regressor import SpatialRegressor
 from theorykit.spatial.svc import GPSVC
-from theorykit.studies.comparison import Sample
+from theorykit.studies.spatial_design import Sample
 
 _AREA_SIDES = (0.1, 0.25, 0.5, 1.0)  # in degrees
 _EXTRAS = ("least squares", "GP-SVC + fields", "DNN + field")  # beside the paper's four methods

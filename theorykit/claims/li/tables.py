@@ -18,7 +18,8 @@ from theorykit.claims.options import Options
 from theorykit.core.arguments import Floats
 from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.figure import Panel, Trace, role
-from theorykit.studies.comparison import SpatialDesign, compare
+from theorykit.studies.comparison import compare
+from theorykit.studies.spatial_design import SpatialDesign
 
 _AGREE = 1.25  # the factor within which a cell reproduces
 _ERRORS = ["MSEE", "MSPE"]

@@ -1,8 +1,9 @@
-"""The slope of log error on log n, and how far it can be trusted."""
+"""Mean errors by size, the slope of their logarithms, and how far that can be trusted."""
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from enum import Enum, auto
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -13,10 +14,24 @@ from theorykit.evidence.correlation import dependence
 _BEND_LEVEL = 0.998  # strict, since several tails are tried
 _TAILS = 8
 
-#: What set an interval's width.
-Cause = Literal["noise", "scatter", "truths", "dependence", "bend", "extrapolation"]
-#: What is known of the rows: that each is a run of its own, that some share runs, or neither.
-Runs = Literal["separate", "shared", "unknown"]
+
+class Cause(Enum):
+    """What set the width of a slope's interval."""
+
+    NOISE = auto()  # the Monte Carlo errors of the means
+    SCATTER = auto()  # of the means about the line
+    TRUTHS = auto()  # the spread of the pooled truths' own slopes
+    DEPENDENCE = auto()  # between the errors at different sizes
+    BEND = auto()  # of the curve, at its last sizes
+    EXTRAPOLATION = auto()  # of noise-free local slopes, to their limit
+
+
+class Runs(Enum):
+    """What is known of where the rows came from."""
+
+    SEPARATE = auto()  # each from a run of its own
+    SHARED = auto()  # some from one run, so their errors are dependent
+    UNKNOWN = auto()
 
 
 class Slope(NamedTuple):
@@ -29,17 +44,31 @@ class Slope(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Ladder:
-    """Errors gathered by size. Each array has one entry, or one row, a size."""
+class Curve:
+    """Errors gathered by size. Each array has one entry, or one row, a size.
+
+    Attributes
+    ----------
+    n, count, mean
+        The sizes in increasing order, the number of errors at each, and their mean.
+    se, freedom
+        The mean's standard error, which is NaN without replicates; and its degrees of freedom.
+    by_truth
+        The mean for each truth.
+    runs
+        Whether errors at different sizes may be dependent.
+    by_path
+        A sparse matrix of what each run adds to the log mean, if every size has several runs.
+    """
 
     n: Floats
     count: Ints
     mean: Floats
-    se: Floats  # of the mean; NaN without replicates
-    freedom: Ints  # degrees of freedom of se
-    by_truth: Floats  # the mean for each truth
+    se: Floats
+    freedom: Ints
+    by_truth: Floats
     runs: Runs
-    by_path: Any = None  # sparse: what each run adds to the log mean, if all sizes have several
+    by_path: Any = None
 
     @classmethod
     def gather(
@@ -49,41 +78,48 @@ class Ladder:
         truths: Ints | None = None,
         *,
         paths: Ints | None = None,
-        runs: Runs = "separate",
-    ) -> "Ladder":
+        runs: Runs = Runs.SEPARATE,
+    ) -> "Curve":
         """Average the replicates at each size. Differences between truths are not noise.
 
         ``truths`` and ``paths`` number each row's truth and run, from 0.
         """
         sizes, size = np.unique(n, return_inverse=True)
-        truths = np.zeros(len(n), dtype=int) if truths is None else truths
+        if truths is None:
+            truths = np.zeros(len(n), dtype=int)
         shape = (len(sizes), int(truths.max(initial=0)) + 1)
         cell = size * shape[1] + truths
         counts = np.bincount(cell, minlength=math.prod(shape)).reshape(shape)
-        count, freedom = counts.sum(axis=1), np.maximum(counts - 1, 0).sum(axis=1)
+        count = counts.sum(axis=1)
+        freedom = np.maximum(counts - 1, 0).sum(axis=1)
         with np.errstate(invalid="ignore", divide="ignore"):
             by_truth = np.bincount(cell, errors, counts.size).reshape(shape) / counts
             mean = np.bincount(size, errors) / count
             relative = np.nan_to_num((errors - by_truth.ravel()[cell]) / mean[size])
-            relative[np.abs(relative) < 1e-13] = (
-                0  # equal replicates, but for their mean's rounding
-            )
+            # Equal replicates differ from their mean by its rounding alone.
+            relative[np.abs(relative) < 1e-13] = 0
             se = mean * np.sqrt(np.bincount(size, relative**2) / freedom / count)
         by_path = None
         if paths is not None:
-            runs = "shared" if np.bincount(paths).max() > 1 else "separate"
-            by_path = _by_path(size, paths, relative / count[size]) if runs == "shared" else None
-        return cls(sizes, count, mean, se, freedom, by_truth, runs, by_path)
+            runs = Runs.SEPARATE
+            if np.bincount(paths).max() > 1:
+                runs = Runs.SHARED
+                by_path = _by_path(size, paths, relative / count[size])
+        return cls(sizes, count, mean, se, freedom, by_truth, runs=runs, by_path=by_path)
 
-    def __getitem__(self, keep: np.ndarray | slice) -> "Ladder":
-        arrays = {
-            name: array[keep]
-            for name, array in vars(self).items()
-            if name != "runs" and array is not None
-        }
-        return replace(self, **arrays)
+    def __getitem__(self, keep: np.ndarray | slice) -> "Curve":
+        return replace(
+            self,
+            n=self.n[keep],
+            count=self.count[keep],
+            mean=self.mean[keep],
+            se=self.se[keep],
+            freedom=self.freedom[keep],
+            by_truth=self.by_truth[keep],
+            by_path=None if self.by_path is None else self.by_path[keep],
+        )
 
-    def divided_by(self, factor: Floats) -> "Ladder":
+    def divided_by(self, factor: Floats) -> "Curve":
         """Divide each size's errors by its factor."""
         by_truth = self.by_truth / factor[:, None]
         return replace(self, mean=self.mean / factor, se=self.se / factor, by_truth=by_truth)
@@ -94,13 +130,20 @@ class Ladder:
         return np.log(self.n), np.log(self.mean)
 
     @property
+    def local_slopes(self) -> Floats:
+        """The slope between each two neighbouring sizes."""
+        x, y = self.logs
+        return np.asarray(np.diff(y) / np.diff(x))
+
+    @property
     def noisy(self) -> bool:
         """Whether any replicates differ."""
         return bool((self.se > 0).any())
 
     def log_variance(self) -> Floats:
         """Return the Monte Carlo variance of each log mean. Lone replicates borrow the others'."""
-        known, variance = self.freedom > 0, (self.se / self.mean) ** 2
+        known = self.freedom > 0
+        variance = (self.se / self.mean) ** 2
         if not known.any():
             return np.zeros(len(known))
         single = np.average((variance * self.count)[known], weights=self.freedom[known])
@@ -116,25 +159,26 @@ class Ladder:
         """
         x, y = self.logs
         if len(x) < 2:
-            return Slope(math.nan, -math.inf, math.inf, "scatter")
+            return Slope(math.nan, -math.inf, math.inf, Cause.SCATTER)
         weights, scatter = line(x, y)
         value = float(weights @ y)
         widths = self.half_widths(weights, scatter, len(x) - 2, level)
-        widths["dependence"] = self._dependent_width(weights, level)
+        widths[Cause.DEPENDENCE] = self._dependent_width(weights, level)
         cause = max(widths, key=widths.__getitem__)
         low, high = value - widths[cause], value + widths[cause]
         for tail, doubt in self._tail_slopes():
             if tail - doubt > high + 1e-9 or tail + doubt < low - 1e-9:
-                low, high, cause = min(low, tail + doubt), max(high, tail - doubt), "bend"
+                low, high = min(low, tail + doubt), max(high, tail - doubt)
+                cause = Cause.BEND
         return Slope(value, low, high, cause)
 
     def half_widths(
         self, weights: Floats, scatter: float, freedom: int, level: float
     ) -> dict[Cause, float]:
         """Return half-widths for a weighted sum of the log means, given a residual variance."""
-        widths: dict[Cause, float] = {
-            "scatter": _half_width(scatter * float(weights @ weights), freedom, level),
-            "noise": self._noise_width(weights, level),
+        widths = {
+            Cause.SCATTER: _half_width(scatter * float(weights @ weights), freedom, level),
+            Cause.NOISE: self._noise_width(weights, level),
         }
         complete = self.by_truth[:, (self.by_truth > 0).all(axis=0)]
         truths = complete.shape[1]
@@ -142,7 +186,8 @@ class Ladder:
             spread = np.var(weights @ np.log(complete), ddof=1) / truths
             # Within a few truths most of that spread is Monte Carlo error, already counted.
             between = max(spread - weights**2 @ self.log_variance(), 0)
-            widths["truths"] = math.hypot(widths["noise"], _half_width(between, truths - 1, level))
+            from_truths = _half_width(between, truths - 1, level)
+            widths[Cause.TRUTHS] = math.hypot(widths[Cause.NOISE], from_truths)
         return widths
 
     def _noise_width(self, weights: Floats, level: float) -> float:
@@ -159,16 +204,17 @@ class Ladder:
 
     def _dependent_width(self, weights: Floats, level: float) -> float:
         """Return the half-width under dependence across sizes that no labels account for."""
-        if self.runs == "separate" or self.by_path is not None:
+        if self.runs == Runs.SEPARATE or self.by_path is not None:
             return 0.0
         variances = self.log_variance()
         replicated = bool((self.freedom > 0).all() and (variances > 0).all())
+        x, y = self.logs
         found = dependence(
-            np.log(self.n),
-            np.log(self.mean),
+            x,
+            y,
             weights,
-            variances if replicated else None,
-            certain=self.runs == "shared",
+            variances=variances if replicated else None,
+            certain=self.runs == Runs.SHARED,
         )
         if found is None:
             return 0.0
@@ -179,7 +225,7 @@ class Ladder:
         """Return the slopes of the last sizes, each with the half-width that chance allows."""
         x, y = self.logs
         # Local slopes that keep turning one way are curvature, which excuses no bend as scatter.
-        turns = np.diff(np.diff(y) / np.diff(x))[-4:]
+        turns = np.diff(self.local_slopes)[-4:]
         steady = len(turns) >= 3 and ((turns > -1e-9).all() or (turns < 1e-9).all())
         lengths = np.arange(2, len(x) - max(len(x) // 2, 3) + 1)
         if len(lengths) > _TAILS:
@@ -204,13 +250,22 @@ def line(x: Floats, y: Floats) -> tuple[Floats, float]:
     return weights, float(residuals @ residuals) / max(len(x) - 2, 1)
 
 
+def slope_variance(n: Floats, variances: Floats) -> float:
+    """Return the variance of the slope on log n, if each log mean has its own, independently."""
+    weights, _ = line(np.log(n), np.log(n))
+    return float(weights**2 @ variances)
+
+
 def _by_path(size: Ints, paths: Ints, parts: Floats) -> Any:
     """Sum the rows' parts by size and run, unless some size has only one run to go by."""
     from scipy.sparse import csr_array  # slow to import, and seldom needed
 
     matrix = csr_array((parts, (size, paths)))
-    return matrix if np.diff(matrix.indptr).min() > 1 and parts.any() else None
+    fewest_runs = np.diff(matrix.indptr).min()
+    return matrix if fewest_runs > 1 and parts.any() else None
 
 
 def _half_width(variance: float, freedom: float, level: float) -> float:
-    return float(stdtrit(freedom, (1 + level) / 2)) * math.sqrt(variance) if freedom else math.inf
+    if not freedom:
+        return math.inf
+    return float(stdtrit(freedom, (1 + level) / 2)) * math.sqrt(variance)

@@ -1,20 +1,18 @@
-"""The cases of an inequality: listing them, and searching for the worst."""
+"""List cases, or search for the worst. A search learns from each case, so they run in turn."""
 
 import itertools
 import math
-import numbers
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Interval
 from theorykit.core.errors import InputError, InputTypeError
+from theorykit.evidence.trial import Case, Evaluate, Trial
 from theorykit.functions.classes import interval
-
-Case: TypeAlias = Mapping[str, Any]
 
 MAX_CASES = 100_000
 _LEAST_POINTS = 4  # of a search, for each listed case
@@ -44,12 +42,6 @@ def _few(name: str, values: Any) -> list[Any]:
     return listed
 
 
-def shown(case: Case) -> dict[str, Any]:
-    """Keep the entries of a case that fit in a table."""
-    simple = {k: v for k, v in case.items() if isinstance(v, numbers.Real | str)}
-    return {k: v if isinstance(v, str | numbers.Integral) else float(v) for k, v in simple.items()}
-
-
 @dataclass(frozen=True)
 class Search:
     """The listed cases, crossed with ranges of further parameters. There may be no ranges."""
@@ -59,13 +51,14 @@ class Search:
     budget: int
 
     @classmethod
-    def of(cls, cases: Any, search: Any, budget: int) -> "Search":
+    def of(cls, cases: Any, search: Any, *, budget: int) -> "Search":
         """Check these arguments of `check_bound`."""
         if cases is None and not search:
             raise InputError("give cases to check, or ranges to search")
         if not isinstance(search, Mapping | None):
             raise InputTypeError(f"search must map names to ranges, got {search!r:.80}")
-        listed, ranges = list_cases(cases), dict(search or {})
+        listed = list_cases(cases)
+        ranges = dict(search or {})
         for name, values in ranges.items():
             if not isinstance(values, range):
                 ranges[name] = interval(f"search[{name!r}]", values)
@@ -89,6 +82,7 @@ class Search:
 
     @property
     def _explored(self) -> int:
+        """The number of cases that are drawn at random, before the search closes in."""
         return max(math.ceil(self.budget / 2), _LEAST_POINTS * len(self.listed))
 
     @property
@@ -104,30 +98,38 @@ class Search:
         """The number of cases that it tries."""
         return int(min(self._combinations, self._explored + self.budget // 2))
 
-    def run(self, ratio: Callable[[Case], float], rng: np.random.Generator) -> None:
-        """Call ``ratio`` on every case if they are few.
+    def run(self, evaluate: Evaluate, *, seed: int) -> list[Trial]:
+        """Try the cases, and return the trials of those that meet the hypotheses, worst first."""
+        if self._combinations <= self.count:
+            return _worst_first(map(evaluate, self._every_case()))
+        return _worst_first(self._search(evaluate, np.random.default_rng(seed)))
 
-        Otherwise try each listed case at random points, and then take ever smaller steps from the
-        largest ratio so far.
-        """
+    def _every_case(self) -> Iterator[Case]:
+        points = list(itertools.product(*self.ranges.values()))
+        for base, point in itertools.product(self.listed, points):
+            yield {**base, **dict(zip(self.ranges, point, strict=True))}
+
+    def _search(self, evaluate: Evaluate, rng: np.random.Generator) -> Iterator[Trial | None]:
+        """Try each listed case at random points; then take ever smaller steps from the worst."""
         # In the order of their ranges, so that renaming or reordering them changes nothing.
         names = sorted(self.ranges, key=self.ends.__getitem__)
-        if self._combinations <= self.count:
-            points = list(itertools.product(*self.ranges.values()))
-            for base, point in itertools.product(self.listed, points):
-                ratio({**base, **dict(zip(self.ranges, point, strict=True))})
-            return
-        worst, worst_base, worst_u = -math.inf, self.listed[0], np.full(len(names), 0.5)
-        refined = self.count - self._explored
+        explored = self._explored
+        refined = self.count - explored
+        worst_ratio = -math.inf
+        worst_base = self.listed[0]
+        worst_u = np.full(len(names), 0.5)
         for k in range(self.count):
-            base, u = self.listed[k % len(self.listed)], rng.uniform(-0.05, 1.05, len(names))
-            if k >= self._explored:
-                step = 0.3 * 1e-3 ** (rng.random() * (k - self._explored) / refined)
-                base, u = worst_base, worst_u + step * rng.standard_normal(len(names))
+            base = self.listed[k % len(self.listed)]
+            u = rng.uniform(-0.05, 1.05, len(names))  # so that the ends are tried too
+            if k >= explored:
+                step = 0.3 * 1e-3 ** (rng.random() * (k - explored) / refined)
+                base = worst_base
+                u = worst_u + step * rng.standard_normal(len(names))
             u = u.clip(0, 1)
-            found = ratio({**base, **self._point(names, u)})
-            if found > worst:
-                worst, worst_base, worst_u = found, base, u
+            trial = evaluate({**base, **self._point(names, u)})
+            yield trial
+            if trial and trial.ratio > worst_ratio:
+                worst_ratio, worst_base, worst_u = trial.ratio, base, u
 
     def _point(self, names: list[str], u: Floats) -> dict[str, float]:
         """Map a point of the unit cube to the ranges; a wide positive one on a log scale."""
@@ -135,8 +137,13 @@ class Search:
         for name, share in zip(names, u.tolist(), strict=True):
             values = self.ranges[name]
             low, high = values[0], values[-1]
-            x = low * (high / low) ** share if high > 10 * low > 0 else low + (high - low) * share
+            wide = high > 10 * low > 0
+            x = low * (high / low) ** share if wide else low + (high - low) * share
             if isinstance(values, range):
                 x = low + values.step * round((x - low) / values.step)
             point[name] = min(max(x, low), high)
         return {name: point[name] for name in self.ranges}
+
+
+def _worst_first(trials: Iterator[Trial | None]) -> list[Trial]:
+    return sorted(filter(None, trials), key=lambda trial: -trial.ratio)

@@ -17,10 +17,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from theorykit.core.arguments import Floats
-from theorykit.studies.sides import PRECISION, Sides, Trial
+from theorykit.evidence.trial import PRECISION, Evaluate, Trial
 
 _ORDINARY = 1e-3, 1e6  # inputs beyond these can lose every digit, in steps as wide as themselves
-_FINE, _WIDE = (1e-12, 1e-9, 1e-7), (1e-5, 1e-3, 0.03, 0.6)  # relative half-widths of windows
+_FINE = 1e-12, 1e-9, 1e-7  # relative half-widths of windows
+_WIDE = 1e-5, 1e-3, 0.03, 0.6
 _CUTS = 0, 0.17, 0.41, 0.59, 0.83, 1  # irregular, lest they keep step with a sawtooth
 _ADJACENT = 1e-14  # a relative width in which nothing smooth can change
 _UNDERFLOW = 1e-300
@@ -40,9 +41,9 @@ class _Jump(NamedTuple):
     size: float
 
 
-def examine(sides: Sides, trial: Trial, scale: float) -> Gap:
+def examine(evaluate: Evaluate, trial: Trial, *, scale: float) -> Gap:
     """Measure the noise about an exact trial. ``scale`` is the largest side in any case."""
-    gap = abs(trial.mean.value - trial.bound)
+    gap = abs(trial.gap)
     if not trial.precision or not 0 < gap < np.inf:  # whole numbers and fractions are exact
         return Gap.REAL
     negligible = max(1e-12 * scale, min(1e-14, 1e-3 * scale))
@@ -53,25 +54,27 @@ def examine(sides: Sides, trial: Trial, scale: float) -> Gap:
     for name, x in trial.case.items():
         found = Gap.REAL
         if _has_neighbours(x):
-            found = _among_reals(sides, trial, name, negligible)
+            found = _among_reals(evaluate, trial, name, negligible)
         elif isinstance(x, numbers.Integral) and not isinstance(x, bool):
-            found = _among_integers(sides, trial, name, negligible)
+            found = _among_integers(evaluate, trial, name, negligible)
         if found != Gap.REAL:
             return found
     return Gap.REAL
 
 
-def _among_reals(sides: Sides, trial: Trial, name: str, negligible: float) -> Gap:
+def _among_reals(evaluate: Evaluate, trial: Trial, name: str, negligible: float) -> Gap:
     x = trial.case[name]
     extreme = not _ORDINARY[0] <= abs(x) <= _ORDINARY[1]
-    wide = extreme or abs(_gap(trial)) <= 4 * negligible
+    wide = extreme or abs(trial.gap) <= 4 * negligible
     windows = list(_windows(float(x), wide=wide, extreme=extreme))
-    for beside in (0.8 * x, 1.25 * x) if trial.bound == 0 else ():
-        there = _at(sides, trial, name, type(x)(beside))
-        if there and there.bound != 0:  # it may have underflowed in between
-            extreme, windows = True, [(beside, float(x)), *windows]
+    if trial.bound == 0:  # it may have underflowed on the way here
+        for beside in (0.8 * x, 1.25 * x):
+            there = _at(evaluate, trial, name, type(x)(beside))
+            if there and there.bound != 0:
+                extreme = True
+                windows.insert(0, (beside, float(x)))
     for window in windows:
-        jump = _find_jump(sides, trial, name, window)
+        jump = _find_jump(evaluate, trial, name, window)
         if jump is None:
             continue
         if jump.size <= negligible:
@@ -83,13 +86,13 @@ def _among_reals(sides: Sides, trial: Trial, name: str, negligible: float) -> Ga
     return Gap.REAL
 
 
-def _among_integers(sides: Sides, trial: Trial, name: str, negligible: float) -> Gap:
-    gap, size = abs(_gap(trial)), max(abs(trial.mean.value), abs(trial.bound))
+def _among_integers(evaluate: Evaluate, trial: Trial, name: str, negligible: float) -> Gap:
+    gap, size = abs(trial.gap), trial.size
     if gap > max(4 * negligible, 0.02 * size):
         return Gap.REAL
     for direction in (-1, 1):
         beside = (trial.case[name] + direction * step for step in range(1, 11))
-        run = list(takewhile(bool, (_at(sides, trial, name, k) for k in beside)))
+        run = list(takewhile(bool, (_at(evaluate, trial, name, k) for k in beside)))
         pairs = np.array([(there.mean.value, there.bound) for there in run if there])
         if len(pairs) < 7 or not np.isfinite(pairs).all():
             continue
@@ -118,20 +121,25 @@ def _has_neighbours(x: Any) -> bool:
 
 def _windows(x: float, *, wide: bool, extreme: bool) -> Iterator[tuple[float, float]]:
     """Yield ever wider windows about ``x``; from an extreme one, a row of them towards 1."""
-    for half in _FINE + _WIDE if wide else _FINE:
+    half_widths = _FINE + _WIDE if wide else _FINE
+    for half in half_widths:
         yield x * (1 - half), x * (1 + half)
-    for _ in range(30 if extreme else 0):
+    if not extreme:
+        return
+    for _ in range(30):
         x *= 4 if abs(x) < 1 else 1 / 4
         if _ORDINARY[0] <= abs(x) <= _ORDINARY[1]:
             return
         yield x * (1 - _WIDE[-1]), x * (1 + _WIDE[-1])
 
 
-def _find_jump(sides: Sides, trial: Trial, name: str, window: tuple[float, float]) -> _Jump | None:
+def _find_jump(
+    evaluate: Evaluate, trial: Trial, name: str, window: tuple[float, float]
+) -> _Jump | None:
     """Look for a jump of at least a quarter of the trial's gap."""
-    kind, least = type(trial.case[name]), abs(trial.mean.value - trial.bound) / 4
-
-    at = cache(partial(_at, sides, trial, name))
+    kind = type(trial.case[name])
+    least = abs(trial.gap) / 4
+    at = cache(partial(_at, evaluate, trial, name))
     waiting = [window]
     for _ in range(_MOST_ZOOMS):
         if not waiting:
@@ -141,7 +149,7 @@ def _find_jump(sides: Sides, trial: Trial, name: str, window: tuple[float, float
         if len(points) < 4 or abs(high - low) <= _ADJACENT * abs(low):
             ends = at(points[0]), at(points[-1])
             if (low, high) != window and ends[0] and ends[1]:
-                size = abs(_gap(ends[1]) - _gap(ends[0]))
+                size = abs(ends[1].gap - ends[0].gap)
                 if size >= max(least, _last_digits(ends[0])):
                     return _Jump(float(low), size)
             continue
@@ -149,7 +157,7 @@ def _find_jump(sides: Sides, trial: Trial, name: str, window: tuple[float, float
         if len(known) < 4:
             continue
         steps = np.diff([float(x) for x, _ in known])
-        rises = np.diff([_gap(there) for _, there in known])
+        rises = np.diff([there.gap for _, there in known])
         with np.errstate(all="ignore"):
             departures = np.abs(rises - np.median(rises / steps) * steps)
         if departures.max() >= max(least, *(_last_digits(there) for _, there in known)):
@@ -159,18 +167,14 @@ def _find_jump(sides: Sides, trial: Trial, name: str, window: tuple[float, float
     return None
 
 
-def _at(sides: Sides, trial: Trial, name: str, x: Any) -> Trial | None:
+def _at(evaluate: Evaluate, trial: Trial, name: str, x: Any) -> Trial | None:
     """Evaluate a case that the user did not ask for, and that may be out of the sides' domain."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return sides.exact({**trial.case, name: x})
+            return evaluate({**trial.case, name: x})
     except Exception:
         return None
 
 
 def _last_digits(trial: Trial) -> float:
-    return trial.precision * max(abs(trial.mean.value), abs(trial.bound))
-
-
-def _gap(trial: Trial) -> float:
-    return trial.mean.value - trial.bound
+    return trial.precision * trial.size

@@ -1,0 +1,178 @@
+"""A regression problem: the truths, the design, the noise, and where the risk is measured.
+
+Every draw is keyed by size, truth and replicate, never by its turn. So the data do not depend on
+which other replicates run, or where.
+"""
+
+import dataclasses
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from theorykit.core import arguments
+from theorykit.core.arguments import Floats
+from theorykit.evidence.replicates import Key
+from theorykit.studies.designs import MAX_SIZE, Design
+from theorykit.studies.noise import FieldNoise
+from theorykit.studies.truths import Truths
+
+NEW_POINTS = 4096
+_PROBES = 512  # points at which a truth is compared with the stored one
+
+
+class RiskAt(StrEnum):
+    """The points at which the squared error is averaged."""
+
+    DESIGN = "design"
+    NEW = "new"
+
+
+class Stream(IntEnum):
+    """The independent uses of randomness. Their numbers are part of each seed."""
+
+    NOISE = 0
+    DESIGN = 1
+    NEW_POINTS = 2
+    ESTIMATOR = 3
+    FIELD = 4
+
+
+class Data(NamedTuple):
+    """Replicates on one design: each one's responses at X, and its truth where it is scored."""
+
+    X: Floats
+    X_new: Floats | None
+    responses: list[Floats]
+    targets: list[Floats]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """y = f(x) + noise + field, for each of some truths f.
+
+    Attributes
+    ----------
+    truths, design
+        The functions, and where they are observed.
+    noise, field
+        The standard deviation of the white noise; and a Gaussian field, if one is added.
+    risk_at, posterior
+        Where the risk is measured, and whether it is that of a draw from the posterior.
+    seed
+        Of all the data.
+    """
+
+    truths: Truths
+    design: Design
+    noise: float
+    field: FieldNoise | None
+    risk_at: RiskAt
+    posterior: bool
+    seed: int
+    _shared_values: dict[tuple[RiskAt, int, int], Floats] = dataclasses.field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        f: Any,
+        *,
+        dim: int | None,
+        design: str | None,
+        noise: float,
+        field: Any,
+        domain: str,
+        scale: float,
+        covariates: str | None,
+        site_dim: int | None,
+        risk: str,
+        posterior: bool,
+        rng: arguments.Seed,
+    ) -> "Problem":
+        """Check these arguments of `check_rate`, and fill in those that are None."""
+        seed = arguments.seed(rng)
+        truths = Truths.of(f, dim, seed)
+        layout = Design.of(design, dim=truths.dim)
+        arguments.one_of("domain", domain, ("expanding", "fixed"))
+        if field is not None:
+            field = FieldNoise.of(
+                field,
+                domain=domain,
+                scale=scale,
+                covariates=covariates,
+                site_dim=site_dim,
+                design=layout,
+                dim=truths.dim,
+            )
+        return cls(
+            truths=truths,
+            design=layout,
+            noise=arguments.positive("noise", noise, or_zero=True, most=1e100),
+            field=field,
+            risk_at=RiskAt(arguments.one_of("risk", risk, [known.value for known in RiskAt])),
+            posterior=arguments.flag("posterior", posterior),
+            seed=seed,
+        )
+
+    def draw(self, keys: list[Key]) -> Data:
+        """Draw the data for these (n, truth, replicate), which must share a design."""
+        n = keys[0][0]
+        X = self._design_points(keys[0])
+        X_new = None
+        if self.risk_at == RiskAt.NEW:
+            X_new = self._uniform(NEW_POINTS, self.generator(Stream.NEW_POINTS, n))
+        data = Data(X, X_new, responses=[], targets=[])
+        for key in keys:
+            truth = key[1]
+            if self.design == Design.GRID:
+                signal = self._shared(truth, X, RiskAt.DESIGN, n)
+            else:
+                signal = self.truths.values(truth, X)
+            y = signal + self.noise * self.generator(Stream.NOISE, *key).standard_normal(n)
+            if self.field:
+                y += self.field.draw(self.truths.to_unit(X), self.generator(Stream.FIELD, *key))
+            data.responses.append(y)
+            target = signal if X_new is None else self._shared(truth, X_new, RiskAt.NEW, n)
+            data.targets.append(target)
+        return data
+
+    def generator(self, stream: Stream, *key: int) -> np.random.Generator:
+        """Return the generator for one purpose."""
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(stream, *key)))
+
+    @property
+    def largest(self) -> int:
+        """The largest size at which it can be drawn."""
+        return self.field.largest if self.field else MAX_SIZE
+
+    @property
+    def shares_points(self) -> bool:
+        """Whether all the replicates of a size measure their error at the same points."""
+        return self.design == Design.GRID or self.risk_at == RiskAt.NEW
+
+    def signal(self, n: int) -> Floats:
+        """Return the truths on the first design of this size, one a row."""
+        X = self._design_points((n, 0, 0))
+        return np.array([self.truths.values(j, X) for j in range(len(self.truths.members))])
+
+    def identity(self, truth: int) -> tuple[Any, ...]:
+        """Return all that one truth's data depend on, for a store to digest."""
+        probes = self._uniform(_PROBES, self.generator(Stream.DESIGN))
+        function = truth, self.truths.values(truth, probes), self.truths.identity(truth)
+        field = self.field.identity if self.field else None
+        data = self.truths.box, self.design.value, self.noise, field, self.seed
+        return function, data, self.risk_at.value, self.posterior
+
+    def _design_points(self, key: Key) -> Floats:
+        rng = self.generator(Stream.DESIGN, *key)
+        return self.truths.from_unit(self.design.points(key[0], dim=self.truths.dim, rng=rng))
+
+    def _uniform(self, count: int, rng: np.random.Generator) -> Floats:
+        return self.truths.from_unit(rng.random((count, self.truths.dim)))
+
+    def _shared(self, truth: int, X: Floats, where: RiskAt, n: int) -> Floats:
+        """Evaluate a truth just once, at points that all the replicates of size n share."""
+        if (where, n, truth) not in self._shared_values:
+            self._shared_values[where, n, truth] = self.truths.values(truth, X)
+        return self._shared_values[where, n, truth]
