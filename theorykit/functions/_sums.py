@@ -19,9 +19,12 @@ def cosine_sum(X: Floats, frequencies: Floats, phases: Floats, amplitudes: Float
     total = np.zeros(len(X))
     for start in range(0, len(X), 256):
         x = np.ascontiguousarray(X[start : start + 256].T)
-        out, turns = total[start : start + 256], np.empty(x.shape[1])
+        out = total[start : start + 256]
+        turns = np.empty(x.shape[1])
         for k in range(len(phases)):
-            omega, phase, amplitude = frequencies[k, 0], phases[k], amplitudes[k]
+            omega = frequencies[k, 0]
+            phase = phases[k]
+            amplitude = amplitudes[k]
             for i in range(len(turns)):
                 turns[i] = phase + omega * x[0, i]
             for h in range(1, len(x)):
@@ -51,12 +54,16 @@ def spline_sum(
 ) -> Floats:
     """Return Σⱼ aⱼ Σₖ ±B(scaleⱼ·x + shiftⱼ − k) for the tensor cardinal B-spline B."""
     n, dim = X.shape
-    total, basis = np.zeros(n), np.empty(degree + 1)
+    total = np.zeros(n)
+    basis = np.empty(degree + 1)
     weights = np.empty((degree + 1) ** dim)
     cells = np.empty(len(weights), np.uint64)
     for i in range(n):
         for j in range(len(scales)):
-            weights[0], cells[0], count = amplitudes[j], 0, 1
+            # The B-splines that cover the point, and their hashed knots, built up axis by axis.
+            weights[0] = amplitudes[j]
+            cells[0] = 0
+            count = 1
             for h in range(dim):
                 position = X[i, h] * scales[j] + shifts[j, h]
                 knot = math.floor(position)

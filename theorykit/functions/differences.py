@@ -12,7 +12,8 @@ from theorykit.core.errors import InputError
 from theorykit.functions.singularities import Tracker
 
 POINTS = 8192
-_LEADS, _TRIES = 16, 48
+_LEADS = 16  # large differences that the next scale searches around
+_TRIES = 48  # near each of them
 _FEW_DIMENSIONS = 2  # up to which random tries are enough to follow a singularity
 _SINGLE = float(np.finfo(np.float32).eps)
 
@@ -21,7 +22,8 @@ class Differences:
     """Differences of one order on a box, in coordinates that make the box a unit cube.
 
     Uniform points miss a cusp once the step is small. So each scale also searches around the
-    largest differences of the scale before, and follows a singularity down.
+    largest differences of the scale before, and follows a singularity down. A stencil is a
+    centre and a direction, and stencils are held in arrays of shape (2, count, d).
 
     Attributes
     ----------
@@ -32,14 +34,18 @@ class Differences:
     def __init__(
         self, func: Callable[[Floats], Any], box: Floats, order: int, rng: np.random.Generator
     ) -> None:
-        self.func, self.box, self.order, self.rng = func, box, order, rng
-        self._leads = self._uniform()[:, :1]  # centres and directions
+        self.func = func
+        self.box = box
+        self.order = order
+        self.rng = rng
+        self._leads = self._uniform()[:, :1]
         self._tracker = Tracker(self._sizes, len(box), rng) if len(box) > _FEW_DIMENSIONS else None
         self.unfinished = False
         X = self._in_box(np.random.default_rng(0).random((POINTS, len(box))))
         values = self._values(X)
         self._precision = self._precision_of(X, values)
-        self._largest, self._spread = float(np.abs(values).max()), float(np.ptp(values))
+        self._largest = float(np.abs(values).max())
+        self._spread = float(np.ptp(values))
 
     def _in_box(self, U: Floats) -> Floats:
         low, high = self.box.T
@@ -51,9 +57,8 @@ class Differences:
         if raw.shape in ((len(X),), (len(X), 1)) and not np.isfinite(raw).all():
             where = X[np.argmin(np.isfinite(raw).ravel())].tolist()
             raise InputError(f"func is not finite at {where}, so no Hölder class holds it")
-        self._declared_precision = float(
-            np.finfo(raw.dtype if raw.dtype.kind == "f" else float).eps
-        )
+        dtype = raw.dtype if raw.dtype.kind == "f" else float
+        self._declared_precision = float(np.finfo(dtype).eps)
         return arguments.vector("func's values", raw, len(X))
 
     def _precision_of(self, X: Floats, values: Floats) -> float:
@@ -130,9 +135,8 @@ class Differences:
         if self._precision >= _SINGLE:  # the points are rounded too, which moves the values
             step = 2.0**-10
             slope = np.quantile(self._sizes(self._uniform(), step, 1), 0.999) / step
-            moved = self._precision * np.max(
-                np.abs(self.box).max(axis=1) / np.ptp(self.box, axis=1)
-            )
+            offset = np.max(np.abs(self.box).max(axis=1) / np.ptp(self.box, axis=1))
+            moved = self._precision * offset
             return max(self._last_digits, float(2 * 2**self.order * slope * moved))
         # Look at a step too small to matter.
         noise = float(np.quantile(self._sizes(self._uniform(), 2.0**-44, self.order), 0.999))
@@ -143,7 +147,8 @@ class Differences:
 
 def _spaced_best(centres: Floats, sizes: Floats, span: float) -> list[int]:
     """Pick the largest differences that lie apart, so that rival singularities all stay in view."""
-    left, chosen = np.argsort(-sizes)[:2048], list[int]()
+    left = np.argsort(-sizes)[:2048]
+    chosen: list[int] = []
     while len(left) and len(chosen) < _LEADS:
         chosen.append(left[0])
         left = left[np.abs(centres[left] - centres[left[0]]).max(axis=1) > span]

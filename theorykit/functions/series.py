@@ -60,7 +60,9 @@ class FourierSeries(Series):
     """
 
     def __init__(self, beta: float, dim: int, cycles: float, rng: np.random.Generator) -> None:
-        cells, edge, half_sphere = np.zeros((0, dim)), cycles, 1.0
+        cells = np.zeros((0, dim))
+        edge = cycles
+        half_sphere = 1.0
         if dim <= 8:
             ball = math.pi ** (dim / 2) / math.gamma(dim / 2 + 1)
             half_sphere = ball * dim / 2  # weighs the continuum against the cells

@@ -23,6 +23,8 @@ _NUDGE = 1e-4  # the step of a gradient, as a share of the span
 
 
 class _Track(NamedTuple):
+    """A stencil at a summit, with the size of its difference."""
+
     centre: Floats
     direction: Floats
     size: float = math.inf
@@ -42,7 +44,9 @@ class Tracker:
         dim: int,
         rng: np.random.Generator,
     ) -> None:
-        self._differences, self._dim, self._rng = differences, dim, rng
+        self._differences = differences
+        self._dim = dim
+        self._rng = rng
         self._tracks: list[_Track] = []
         self._scales = 0
 
@@ -59,14 +63,13 @@ class Tracker:
                 diagonal = self._rng.choice([-1, 1], self._dim) / math.sqrt(self._dim)
                 self._tracks.append(_Track(self._rng.random(self._dim), diagonal))
         self._scales += 1
-        climbed = [(self._climbed(track, span, floor), track.size) for track in self._tracks]
-        # A summit that falls like span^order is a smooth one.
-        rough = [
-            track
-            for track, before in climbed
-            if track.size > floor
-            and (before == math.inf or track.size > before / 2 ** (_ORDER - 1))
-        ]
+        rough = []
+        for before in self._tracks:
+            track = self._climbed(before, span, floor)
+            # A summit that falls like span^order is a smooth one.
+            falls_slowly = before.size == math.inf or track.size > before.size / 2 ** (_ORDER - 1)
+            if track.size > floor and falls_slowly:
+                rough.append(track)
         if self._scales > _STARTING_SCALES:
             rough = self._highest_apart(rough, span)
         self._tracks = rough
@@ -85,14 +88,17 @@ class Tracker:
         return self._differences(stencils, span, _ORDER)
 
     def _climbed(self, track: _Track, span: float, floor: float) -> _Track:
+        """Move a track to the nearest summit at this span."""
         # The last summit may have had the singularity under any of its stencil's points.
         shifts = np.linspace(-span, span, 2 * _ORDER + 1)[:, None] * track.direction
         reach = np.abs(track.direction) * span / 2
         starts = np.clip(track.centre + shifts, reach, 1 - reach)
         sizes = self._sizes(starts, track.direction, span)
-        centre, size = starts[sizes.argmax()], float(sizes.max())
+        centre = starts[sizes.argmax()]
+        size = float(sizes.max())
 
         def descent(scaled: Floats) -> tuple[float, Floats]:
+            """Return −log of the difference, and its gradient, in units of the span."""
             here = scaled * span
             nudges = np.where(here < 0.5, _NUDGE, -_NUDGE)
             centres = np.vstack([here, here + span * np.diag(nudges)])
@@ -105,12 +111,12 @@ class Tracker:
             if size <= floor:
                 break
             found = minimize(descent, centre / span, jac=True, bounds=bounds, options=options)
-            before, reached = (
-                size,
-                float(self._sizes(found.x[None] * span, track.direction, span)[0]),
-            )
+            summit = found.x * span
+            reached = float(self._sizes(summit[None], track.direction, span)[0])
+            before = size
             if reached > size:
-                centre, size = found.x * span, reached
+                centre = summit
+                size = reached
             if size < 1.5 * before:
                 break
         else:

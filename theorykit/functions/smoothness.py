@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,8 +28,38 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 MAX_BETA = 6
 _FITTED = 10  # the finest scales above round-off
-_L2_SCALES = 10, 7  # on a line, and off it: beyond these, few uniform points meet a lone cusp
-_FEWEST = 4
+_FEWEST = 4  # scales that give an exponent
+_FITTED_L2 = 5
+# Beyond this many scales, few uniform points meet a lone cusp.
+_L2_SCALES_ON_A_LINE = 10
+_L2_SCALES = 7
+
+
+@dataclass(frozen=True)
+class _Measurement:
+    """A function's differences at each scale, and their slopes against 1/h.
+
+    Attributes
+    ----------
+    order
+        The order of the differences.
+    table
+        One row a scale, as the check shows it.
+    round_off, above
+        The size below which a difference says nothing, and the scales that exceed it.
+    slope, l2_exponent
+        The slope of the largest differences, and the exponent of their root mean square.
+    too_few
+        Whether too few scales exceed round-off to trust the slope.
+    """
+
+    order: int
+    table: pd.DataFrame
+    round_off: float
+    above: Flags
+    slope: Slope
+    l2_exponent: float
+    too_few: bool
 
 
 @observed
@@ -83,43 +114,36 @@ def check_smoothness(
     beta = arguments.positive("beta", float(claimed), most=MAX_BETA)
     # The slope is against 1/h.
     band = Band.about(-beta, tolerance=tolerance, bound=bound, confidence_level=confidence_level)
-    scales, seed = arguments.whole("scales", scales, least=_FEWEST, most=45), arguments.seed(rng)
-    box, name, recipe = _box(func, dim, domain), "the function", "func"
-    if isinstance(func, CompositionalFunction):
-        name, recipe = func.name, func.recipe
+    scales = arguments.whole("scales", scales, least=_FEWEST, most=45)
+    seed = arguments.seed(rng)
+    box = _box(func, dim, domain)
     order = max(math.floor(beta) + 2, 3)
     differences = Differences(func, box, order, np.random.default_rng(seed))
-    span = 2.0 ** -np.arange(1, scales + 1)
-    sup, rms = np.transpose([differences.at(width) for width in span])
-    floor = differences.round_off()
-    above = _longest_run(sup > floor)
-    resolved = _longest_run(rms > floor) & (np.arange(scales) < _L2_SCALES[len(box) > 1])
-    fitted, fitted_l2 = _last(above, _FITTED), _last(resolved, 5)
-    slope = Curve.gather(1 / span[fitted], sup[fitted]).slope(band.level)
-    l2 = Curve.gather(1 / span[fitted_l2], rms[fitted_l2]).slope(band.level)
-    too_few = above.sum() < _FEWEST
-    if not above.any():
-        slope = Slope(-math.inf, -math.inf, -order, Cause.SCATTER)
-    elif not above[-1] and (too_few or equivalence_test(slope, band) != Verdict.SUPPORTED):
-        smooth = _smooth_ending(sup, above, order)
-        if smooth is not None:
-            slope, fitted, too_few = smooth, _last(above, 3), False
-    verdict, reason = _judge(band, slope, -l2.value, order, int(above.sum()), too_few=too_few)
+    found = _measure(differences, scales, band)
+    verdict, reason = _judge(band, found)
     doubt = _doubt(differences)
     if verdict == Verdict.SUPPORTED and doubt:
-        verdict, reason = Verdict.INCONCLUSIVE, f"{reason} {doubt}"
+        verdict = Verdict.INCONCLUSIVE
+        reason += f" {doubt}"
 
-    local = np.append(math.nan, -np.diff(np.log2(np.where(above, sup, math.nan))))
-    local_l2 = np.append(math.nan, -np.diff(np.log2(np.where(resolved, rms, math.nan))))
-    table = pd.DataFrame({
-        "h": span / order, "sup": sup, "local_exponent": local,
-        "L2": np.where(resolved, rms, math.nan), "local_L2_exponent": local_l2, "fitted": fitted,
-    })  # fmt: skip
     settings = {
-        "beta": beta, "dim": len(box), "bound": band.bound, "tolerance": band.tolerance,
-        "scales": scales, "confidence_level": band.level, "rng": seed,
-    } | ({} if domain is None else {"domain": box[0].tolist()})  # fmt: skip
-    set_aside = f"Set aside {(~above).sum()} scales that are at round-off ({floor:.1g})."
+        "beta": beta,
+        "dim": len(box),
+        "bound": band.bound,
+        "tolerance": band.tolerance,
+        "scales": scales,
+        "confidence_level": band.level,
+        "rng": seed,
+    }
+    if domain is not None:
+        settings["domain"] = box[0].tolist()
+    notes = []
+    if not found.above.all():
+        count = (~found.above).sum()
+        notes.append(f"Set aside {count} scales that are at round-off ({found.round_off:.1g}).")
+    name = func.name if isinstance(func, CompositionalFunction) else "the function"
+    recipe = func.recipe if isinstance(func, CompositionalFunction) else "func"
+    fitted = found.table["fitted"]
     exponent = f"at least {short(claimed)}" if band.bound else short(claimed)
     return Check(
         title=title or f"Smoothness β = {short(claimed)}",
@@ -131,34 +155,84 @@ def check_smoothness(
         reason=reason,
         quantity="smoothness",
         predicted=beta,
-        measured=-slope.value,
-        interval=(-slope.high, -slope.low),
+        measured=-found.slope.value,
+        interval=(-found.slope.high, -found.slope.low),
         confidence_level=band.level,
-        table=table,
-        notes=() if above.all() else (set_aside,),
+        table=found.table,
+        notes=tuple(notes),
         setup={
             "Points": f"{POINTS} at each scale, then a search around the roughest; seed {seed}",
             "Test": f"slope of log sup on log h, at the {fitted.sum()} finest scales",
         },
         settings=settings,
-        findings={"l2_exponent": -l2.value},
+        findings={"l2_exponent": found.l2_exponent},
         reproduce=call("check_smoothness", [recipe], settings),
-        panels=_panels(table[above], band),
+        panels=_panels(found.table[found.above], band),
     )
 
 
 def _box(func: Any, dim: int | None, domain: Interval | None) -> Floats:
-    own = func.box if isinstance(func, CompositionalFunction) else None
-    if own is not None and dim not in (None, len(own)):
-        raise InputError(f"dim is {dim}, but func has {len(own)} covariates; leave dim out")
-    if own is not None and domain is None:
-        return own
-    dim = (
-        len(own)
-        if own is not None
-        else arguments.whole("dim", 1 if dim is None else dim, most=MAX_DIM)
+    """Return the box on which to measure: the function's own, unless it is given."""
+    if isinstance(func, CompositionalFunction):
+        if dim not in (None, len(func.box)):
+            raise InputError(
+                f"dim is {dim}, but func has {len(func.box)} covariates; leave dim out"
+            )
+        if domain is None:
+            return func.box
+        dim = len(func.box)
+    dim = arguments.whole("dim", 1 if dim is None else dim, most=MAX_DIM)
+    side = interval("domain", (0, 1) if domain is None else domain)
+    return np.tile(side, (dim, 1))
+
+
+def _measure(differences: Differences, scales: int, band: Band) -> _Measurement:
+    """Take differences at halving scales, and fit the finest that exceed round-off."""
+    order = differences.order
+    span = 2.0 ** -np.arange(1, scales + 1)
+    sup, rms = np.transpose([differences.at(width) for width in span])
+    round_off = differences.round_off()
+
+    def slope_of(sizes: Floats, used: Flags) -> Slope:
+        return Curve.gather(1 / span[used], sizes[used]).slope(band.level)
+
+    above = _longest_run(sup > round_off)
+    fitted = _last(above, _FITTED)
+    slope = slope_of(sup, fitted)
+    too_few = bool(above.sum() < _FEWEST)
+    if not above.any():
+        slope = Slope(-math.inf, -math.inf, -order, Cause.SCATTER)
+    elif not above[-1] and (too_few or equivalence_test(slope, band) != Verdict.SUPPORTED):
+        smooth = _smooth_ending(sup, above, order)
+        if smooth is not None:
+            slope = smooth
+            fitted = _last(above, 3)
+            too_few = False
+
+    l2_scales = _L2_SCALES if len(differences.box) > 1 else _L2_SCALES_ON_A_LINE
+    resolved = _longest_run(rms > round_off) & (np.arange(scales) < l2_scales)
+    columns = {
+        "h": span / order,
+        "sup": sup,
+        "local_exponent": _local_exponents(sup, above),
+        "L2": np.where(resolved, rms, math.nan),
+        "local_L2_exponent": _local_exponents(rms, resolved),
+        "fitted": fitted,
+    }
+    return _Measurement(
+        order=order,
+        table=pd.DataFrame(columns),
+        round_off=round_off,
+        above=above,
+        slope=slope,
+        l2_exponent=-slope_of(rms, _last(resolved, _FITTED_L2)).value,
+        too_few=too_few,
     )
-    return np.tile(interval("domain", (0, 1) if domain is None else domain), (dim, 1))
+
+
+def _local_exponents(sizes: Floats, known: Flags) -> Floats:
+    """Return the exponent from each scale's predecessor to it, or NaN."""
+    return np.append(math.nan, -np.diff(np.log2(np.where(known, sizes, math.nan))))
 
 
 def _longest_run(flags: Flags) -> Flags:
@@ -168,6 +242,7 @@ def _longest_run(flags: Flags) -> Flags:
 
 
 def _last(flags: Flags, count: int) -> Flags:
+    """Keep the last ``count`` flags that are set."""
     return np.asarray(flags & (np.cumsum(flags) > flags.sum() - count))
 
 
@@ -199,18 +274,22 @@ def _doubt(differences: Differences) -> str | None:
     return None
 
 
-def _judge(
-    band: Band, slope: Slope, l2: float, order: int, usable: int, *, too_few: bool
-) -> tuple[Verdict, str]:
+def _judge(band: Band, found: _Measurement) -> tuple[Verdict, str]:
+    """Return the verdict, and the reason for it."""
+    order = found.order
+    usable = int(found.above.sum())
     if not usable:
         reason = f"Differences of order {order} vanish to round-off, as for a polynomial."
         return Verdict.SUPPORTED if band.bound else Verdict.CONTRADICTED, reason
-    if too_few:
+    if found.too_few:
         return Verdict.INCONCLUSIVE, (
             f"Only {usable} scales lie above round-off, and an exponent needs {_FEWEST}. Remove "
             "any large constant from the function, or compute it more precisely."
         )
-    verdict, exponent, beta = equivalence_test(slope, band), -slope.value, -band.centre
+    slope = found.slope
+    verdict = equivalence_test(slope, band)
+    exponent = -slope.value
+    beta = -band.centre
     target = f"{beta:g} {'−' if band.bound else '±'} {band.tolerance:g}"
     relation = {
         Verdict.SUPPORTED: "is no lower than" if band.bound else "lies inside",
@@ -225,6 +304,7 @@ def _judge(
         reason += " More scales would decide it if the local exponents have not yet settled."
     if exponent > order - 0.25:
         return verdict, f"{reason} Differences of order {order} can show no more than {order}."
+    l2 = found.l2_exponent
     if math.isfinite(l2):
         kind = "in isolated places only" if l2 > exponent + 0.25 else "throughout"
         reason += f" In L² it is {l2:.2f}, so the function is that rough {kind}."
@@ -232,26 +312,25 @@ def _judge(
 
 
 def _panels(table: pd.DataFrame, band: Band) -> tuple[Panel, Panel]:
-    beta, fit = -band.centre, table[table["fitted"]]
+    """Plot the differences against the step, and their local exponents."""
+    beta = -band.centre
+    fit = table[table["fitted"]]
     line = fit["h"] ** beta * np.exp(np.log(fit["sup"] / fit["h"] ** beta).mean())
-    ones = np.ones(len(fit))
+    claimed = np.full(len(fit), beta)
 
-    def points(role: Any, label: str, column: str) -> Trace:
+    def points(role: str, label: str, column: str) -> Trace:
         known = table.dropna(subset=column)
         return Trace("points", role, label, known["h"], known[column])
 
-    sizes = points("measured", "sup norm", "sup"), points("other", "L² norm", "L2")
+    sizes = (
+        points("measured", "sup norm", "sup"),
+        points("other", "L² norm", "L2"),
+        Trace("dashes", "predicted", f"slope {beta:g}", fit["h"], line),
+    )
+    low, high = claimed - band.tolerance, claimed + band.tolerance
     exponents = (
         points("measured", "sup norm", "local_exponent"),
         points("other", "L² norm", "local_L2_exponent"),
-        Trace("dashes", "predicted", "claimed", fit["h"], beta * ones,
-              (beta - band.tolerance) * ones, (beta + band.tolerance) * ones),
-    )  # fmt: skip
-    return (
-        Panel(
-            "h",
-            "difference",
-            (*sizes, Trace("dashes", "predicted", f"slope {beta:g}", fit["h"], line)),
-        ),
-        Panel("h", "local exponent", exponents, yscale="linear"),
+        Trace("dashes", "predicted", "claimed", fit["h"], claimed, low=low, high=high),
     )
+    return Panel("h", "difference", sizes), Panel("h", "local exponent", exponents, yscale="linear")
