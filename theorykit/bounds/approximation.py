@@ -7,22 +7,24 @@ from typing import Any, NamedTuple
 
 import sympy
 
-from theorykit.bounds.bound import Bound, read, symbols
+from theorykit.bounds.arithmetic import read, symbol
+from theorykit.bounds.bound import Bound
 from theorykit.core import arguments
 from theorykit.core.errors import InputError, InputTypeError
 from theorykit.functions.classes import CompositionalClass
 from theorykit.functions.structure import passed_on
 
-N, m = symbols("N m")
+_N = symbol("N")
+_m = symbol("m")
 
 
 class LayerBound(NamedTuple):
     """What the local Taylor network of one component is sure to meet."""
 
-    depth: Any
-    width: Any
-    nonzeros: Any
-    error: Any
+    depth: sympy.Expr
+    width: sympy.Expr
+    nonzeros: sympy.Expr
+    error: sympy.Expr
     least_N: float
 
 
@@ -34,12 +36,13 @@ def tree_depth(beta: Fraction, dim: int) -> int:
 def layer_bound(beta: Fraction, dim: int, norm: float) -> LayerBound:
     """State the guarantees for a function of summed Hölder ``norm``, in the symbols N and m."""
     b = sympy.Rational(beta)
+    of_products = (2 * norm + 1) * (1 + dim**2 + b**2) * sympy.Float(6) ** dim * _N * 2**-_m
+    of_polynomials = norm * 3**b * _N ** (-b / dim)
     return LayerBound(
-        depth=8 + (m + 5) * tree_depth(beta, dim),
-        width=6 * (dim + math.ceil(beta)) * N,
-        nonzeros=141 * (dim + b + 1) ** (3 + dim) * N * (m + 6),
-        error=(2 * norm + 1) * (1 + dim**2 + b**2) * sympy.Float(6) ** dim * N * 2**-m
-        + norm * 3**b * N ** (-b / dim),
+        depth=8 + (_m + 5) * tree_depth(beta, dim),
+        width=6 * (dim + math.ceil(beta)) * _N,
+        nonzeros=141 * (dim + b + 1) ** (3 + dim) * _N * (_m + 6),
+        error=of_products + of_polynomials,
         least_N=max(float(beta + 1) ** dim, (norm + 1) * math.e**dim),
     )
 
@@ -70,25 +73,34 @@ def _lengths(cls: CompositionalClass) -> list[float]:
     return lengths + [1.0] * (len(cls.widths) - len(lengths))
 
 
+def _constants(cls: CompositionalClass) -> Sequence[float]:
+    """Return each layer's Hölder constant; those that were left open are 1."""
+    return cls.constants or [1.0] * len(cls.beta)
+
+
 def printed_norms(cls: CompositionalClass) -> list[float]:
     """Return Li's C̃ᵢ, which are linear in the domains' lengths and so too small in general."""
-    ell, C = _lengths(cls), cls.constants or [1.0] * len(cls.beta)
+    ell = _lengths(cls)
+    C = _constants(cls)
     sums = [sum(C[k] * ell[k] / ell[k + 1] for k in range(i + 1)) for i in range(len(C))]
     return [*sums[:-1], sums[-1] + ell[-2]]
 
 
 def rescaled_norms(cls: CompositionalClass) -> list[float]:
     """Bound the summed Hölder norm of each layer, once it is rescaled to the unit cube."""
-    ell, C, norms = _lengths(cls), cls.constants or [1.0] * len(cls.beta), []
+    ell = _lengths(cls)
+    C = _constants(cls)
+    norms = []
     for i, (beta, t) in enumerate(zip(finite_betas(cls), cls.active, strict=True)):
-        top, last = math.ceil(beta) - 1, i == len(C) - 1
+        top = math.ceil(beta) - 1
         counts = [math.comb(k + t - 1, k) for k in range(top + 1)]  # derivatives of each order
         # A derivative of order k scales by the length to the power k.
         sups = sum(count * ell[i] ** k for k, count in enumerate(counts) if k)
         seminorms = counts[-1] * ell[i] ** float(beta) * t ** (float(beta - top) / 2)
-        norms.append(
-            C[i] * (1 + sups + seminorms) if last else 1 + C[i] * (sups + seminorms) / ell[i + 1]
-        )
+        if i == len(C) - 1:
+            norms.append(C[i] * (1 + sups + seminorms))
+        else:  # its values are rescaled too
+            norms.append(1 + C[i] * (sups + seminorms) / ell[i + 1])
     return norms
 
 
@@ -126,35 +138,55 @@ def lemma2(
     (0.2033, 159.0)
     """
     printed = arguments.one_of("form", form, ("valid", "printed")) == "printed"
-    betas, values = finite_betas(cls), read({"N": N, "m": m})
+    betas = finite_betas(cls)
+    values = read(N=N, m=m)
     if norms is None:
         norms = printed_norms(cls) if printed else rescaled_norms(cls)
     norms = [arguments.positive("each of norms", H) for H in arguments.listed("norms", norms)]
     if len(norms) != len(betas):
         raise InputError(f"norms needs one entry for each of the {len(betas)} layers")
     layers = list(map(layer_bound, betas, cls.active, norms))
-    C = cls.constants or [1.0] * len(betas)
     terms = {}
     for i, layer in enumerate(layers):
-        factor, power = 1.0, Fraction(1)
-        for H, beta in zip(norms[i + 1 :], betas[i + 1 :], strict=True):
-            factor, power = H * factor ** float(passed_on([beta])), power * passed_on([beta])
-        if printed:
-            factor = C[-1] * math.prod(
-                (2 * c) ** float(b) for c, b in zip(C, betas[1:], strict=False)
-            )
-        terms[f"layer {i}"] = factor * layer.error ** sympy.Rational(power)
-    outputs, least = cls.widths[1:], max(layer.least_N for layer in layers)
-    size, digits = symbols("N m")
+        outer = betas[i + 1 :]
+        factor = _printed_factor(cls, betas) if printed else _growth(norms[i + 1 :], outer)
+        terms[f"layer {i}"] = factor * layer.error ** sympy.Rational(passed_on(outer))
+
+    counted = list(zip(cls.widths[1:], layers, strict=True))  # each layer's components
+    least = max(layer.least_N for layer in layers)
     details = {
         "depth": 3 * (len(layers) - 1) + sum(layer.depth for layer in layers),
-        "width": max(r * layer.width / size for r, layer in zip(outputs, layers, strict=True))
-        * size,
-        "sparsity": sum(r * (layer.nonzeros + 4) for r, layer in zip(outputs, layers, strict=True)),
+        "width": max(count * layer.width / _N for count, layer in counted) * _N,
+        "sparsity": sum(count * (layer.nonzeros + 4) for count, layer in counted),
         "least_N": least,
-    } | {f"norm {i}": H for i, H in enumerate(norms)}
-    hypotheses = {f"N ≥ {least:.6g}": size >= least, "m ≥ 1": digits >= 1}
+    }
+    details |= {f"norm {i}": norm for i, norm in enumerate(norms)}
+    hypotheses = {f"N ≥ {least:.6g}": least <= _N, "m ≥ 1": _m >= 1}
     if printed:
+        # Norms below the class's bounds may yet be enough, so that cannot be told.
         enough = all(a >= b for a, b in zip(norms, rescaled_norms(cls), strict=True))
         hypotheses["C̃ᵢ bounds each rescaled layer's norm (not so in general)"] = enough or None
-    return Bound.of("Lemma 2", form, True, values, terms, hypotheses, details)
+    return Bound.of(
+        "Lemma 2",
+        form,
+        explicit=True,
+        values=values,
+        terms=terms,
+        hypotheses=hypotheses,
+        details=details,
+    )
+
+
+def _growth(norms: Sequence[float], betas: Sequence[Fraction]) -> float:
+    """Return the c such that these layers turn an error e into at most c·e^∏min(β, 1)."""
+    factor = 1.0
+    for norm, beta in zip(norms, betas, strict=True):
+        factor = norm * factor ** min(float(beta), 1.0)
+    return factor
+
+
+def _printed_factor(cls: CompositionalClass, betas: Sequence[Fraction]) -> float:
+    """Return the one factor that Li gives the errors of all the layers."""
+    *inner, last = _constants(cls)
+    powers = [(2 * C) ** float(beta) for C, beta in zip(inner, betas[1:], strict=True)]
+    return float(last * math.prod(powers))

@@ -1,7 +1,6 @@
 """Check a field against Li's condition on tr Γ², and find the rate that it allows."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from theorykit.bounds.rates import risk_rates
 from theorykit.core import arguments
 from theorykit.core.observers import observed
 from theorykit.evidence.asymptote import LocalSlopes
+from theorykit.evidence.balance import Balance
 from theorykit.evidence.calls import call
 from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.curve import Curve, Slope
@@ -23,10 +23,11 @@ from theorykit.fields.spectrum import Spectrum
 from theorykit.functions.classes import CompositionalClass
 
 _MARGIN = 0.02  # of exponent: closer than this to the limit, logarithms decide
-_AGREEMENT = 0.08
+_AGREEMENT = 0.08  # of exponent: a measurement this close confirms the derived growth
 
 
 def _slopes(spectra: list[Spectrum], level: float = 0.95) -> list[Slope]:
+    """Return the exponents of tr Γ² and of λ_max."""
     n = np.array([s.n for s in spectra], dtype=float)
     columns = np.transpose([[s.trace_sq, s.lambda_max] for s in spectra])
     return [Curve.gather(n, values).slope(level) for values in columns]
@@ -50,7 +51,7 @@ def growth_of(field: Field, spectra: list[Spectrum] | None = None) -> Growth:
     if field.growth:
         return field.growth
     squares, top = (round(s.value, 2) for s in _slopes(spectra or field.ladder(2**16)))
-    return Growth(Rate(min(max(squares, 1), 2)), Rate(min(max(top, 0), 1)))
+    return Growth(trace_sq=Rate(min(max(squares, 1), 2)), lambda_max=Rate(min(max(top, 0), 1)))
 
 
 @observed
@@ -98,44 +99,36 @@ def check_dependence(
     limit = Rate(1 - cls.rate.exponent, log_power=-3)
     level = arguments.confidence(confidence_level)
     spectra = field.ladder(largest)
-    (squares, top), growth = _slopes(spectra, level), growth_of(field, spectra)
-    rates = risk_rates(cls, *growth)
-    best, edge = rates["best"], float(limit.exponent)
+    squares, top = _slopes(spectra, level)
+    growth = growth_of(field, spectra)
+    rates = risk_rates(cls, growth.trace_sq, growth.lambda_max, growth.memory)
+    edge = float(limit.exponent)
+    verdict = _verdict(spectra, squares, field.growth, limit)
 
-    verdict, (lowest, highest) = Verdict.INCONCLUSIVE, _reach(spectra, squares)
-    if highest < edge - _MARGIN or lowest > edge + _MARGIN:
-        verdict = Verdict.SUPPORTED if highest < edge else Verdict.CONTRADICTED
-    reason = (
+    sentences = [
         f"tr Γ² grows with exponent {signed(squares.value, '.3f')}, against the limit "
         f"{edge:.3f}, and λ_max with exponent {signed(top.value, '.3f')}."
-    )
+    ]
+    notes = []
     if field.growth:
-        derived = Verdict.SUPPORTED if growth.trace_sq < limit else Verdict.CONTRADICTED
-        reason += f" In theory they grow like {growth.trace_sq} and {growth.lambda_max}."
-        if abs(squares.value - growth.trace_sq.exponent) <= _AGREEMENT:
-            verdict = derived
-        elif verdict != derived:
-            verdict = Verdict.INCONCLUSIVE
-    if verdict == Verdict.INCONCLUSIVE:
-        reason += " These grids do not settle it; larger ones, or a shorter range, would."
-    if best.rate < 1:
-        reason += (
-            f" The squared risk that is guaranteed is {best.rate}, at width {best.values['N']}"
-        )
-        reason += (
-            "."
-            if best.rate.exponent == cls.rate.exponent
-            else f"; independent noise gives {cls.rate}."
-        )
+        sentences.append(f"In theory they grow like {growth.trace_sq} and {growth.lambda_max}.")
     else:
-        reason += " No valid bound vanishes."
+        notes.append("The kernel's decay is unknown, so the rates rest on the measured growth.")
+    if verdict == Verdict.INCONCLUSIVE:
+        sentences.append("These grids do not settle it; larger ones, or a shorter range, would.")
+    sentences.append(_guarantee(rates["best"], cls))
 
-    table = pd.DataFrame(
-        [[s.n, s.trace, s.trace_sq, s.lambda_max] for s in spectra],
-        columns=["n", "trace", "trace_sq", "lambda_max"],
-    )
-    for name in ("trace_sq", "lambda_max"):
-        table[f"{name}_exponent"] = np.log(table[name]).diff() / np.log(table["n"]).diff()
+    setup = {"Field": str(field)}
+    findings = {
+        "trace_sq_exponent": squares.value,
+        "lambda_max_exponent": top.value,
+        "limit_exponent": edge,
+        "width_exponent": float(rates["best"].values["N"].exponent),
+    }
+    for form, balanced in rates.items():
+        setup[f"{form.capitalize()} form"] = f"risk {balanced.rate} at width {balanced.values['N']}"
+        findings[f"{form}_exponent"] = float(balanced.rate.exponent)
+    table = _table(spectra)
     settings = {"domain": domain, "dim": field.dim, "scale": field.scale, "largest": largest}
     return Check(
         title=title or f"Li's condition on tr Γ², {domain} domain",
@@ -143,48 +136,78 @@ def check_dependence(
         f"over the {cls}.",
         verdict=verdict,
         basis=Basis.COMPUTATION,
-        reason=reason,
+        reason=" ".join(sentences),
         quantity="exponent",
         predicted=float(growth.trace_sq.exponent) if field.growth else math.nan,
         measured=squares.value,
         interval=(squares.low, squares.high),
         confidence_level=level,
         table=table,
-        notes=()
-        if field.growth
-        else ("The kernel's decay is unknown, so the rates rest on the measured growth.",),
-        setup={"Field": str(field)}
-        | {
-            f"{form.capitalize()} form": f"risk {b.rate} at width {b.values['N']}"
-            for form, b in rates.items()
-        },
+        notes=tuple(notes),
+        setup=setup,
         settings=settings | {"kernel": recipe(field.kernel), "confidence_level": level},
-        findings={
-            "trace_sq_exponent": squares.value,
-            "lambda_max_exponent": top.value,
-            "limit_exponent": edge,
-            "width_exponent": float(best.values["N"].exponent),
-        }
-        | {f"{form}_exponent": float(b.rate.exponent) for form, b in rates.items()},
+        findings=findings,
         reproduce=call("check_dependence", [f"tk.{cls!r}", recipe(field.kernel)], settings),
         panels=_panels(table, edge),
     )
 
 
-def _panels(table: pd.DataFrame, edge: float) -> tuple[Panel, Panel]:
-    n, later = table["n"], table[1:]
-    line = table["trace_sq"][0] * (n / n[0]) ** edge
-    limit = Trace("dashes", "predicted", f"limit for tr Γ², exponent {edge:.3f}", n, line)
-    series: list[tuple[Any, str, str]] = [
-        ("measured", "tr Γ²", "trace_sq"),
-        ("other", "λ_max", "lambda_max"),
-    ]
-    sizes = [Trace("points", role, label, n, table[name]) for role, label, name in series]
-    local = [
-        Trace("points", role, label, later["n"], later[f"{name}_exponent"])
-        for role, label, name in series
-    ]
-    return (
-        Panel("n", "size", (*sizes, limit)),
-        Panel("n", "local exponent", (*local, replace(limit, y=[edge] * len(n))), yscale="linear"),
+def _verdict(
+    spectra: list[Spectrum], measured: Slope, derived: Growth | None, limit: Rate
+) -> Verdict:
+    """Judge whether tr Γ² grows more slowly than the limit.
+
+    A derived growth decides if the measurement agrees with it, and otherwise can only cast doubt.
+    """
+    lowest, highest = _reach(spectra, measured)
+    if highest < float(limit.exponent) - _MARGIN:
+        verdict = Verdict.SUPPORTED
+    elif lowest > float(limit.exponent) + _MARGIN:
+        verdict = Verdict.CONTRADICTED
+    else:
+        verdict = Verdict.INCONCLUSIVE
+    if derived is None:
+        return verdict
+    in_theory = Verdict.SUPPORTED if derived.trace_sq < limit else Verdict.CONTRADICTED
+    if verdict == in_theory or abs(measured.value - derived.trace_sq.exponent) <= _AGREEMENT:
+        return in_theory
+    return Verdict.INCONCLUSIVE
+
+
+def _guarantee(best: Balance, cls: CompositionalClass) -> str:
+    """Say what rate the valid bounds give, and what the dependence costs."""
+    if not best.rate < 1:
+        return "No valid bound vanishes."
+    text = f"The squared risk that is guaranteed is {best.rate}, at width {best.values['N']}"
+    if best.rate.exponent == cls.rate.exponent:
+        return f"{text}."
+    return f"{text}; independent noise gives {cls.rate}."
+
+
+def _table(spectra: list[Spectrum]) -> pd.DataFrame:
+    """Tabulate each grid's spectrum, with the local exponents."""
+    table = pd.DataFrame(
+        [[s.n, s.trace, s.trace_sq, s.lambda_max] for s in spectra],
+        columns=["n", "trace", "trace_sq", "lambda_max"],
     )
+    for name in ("trace_sq", "lambda_max"):
+        table[f"{name}_exponent"] = np.log(table[name]).diff() / np.log(table["n"]).diff()
+    return table
+
+
+def _panels(table: pd.DataFrame, edge: float) -> tuple[Panel, Panel]:
+    """Plot tr Γ² and λ_max against n, and their local exponents, each with the limit."""
+    n = table["n"]
+    later = table[1:]
+    label = f"limit for tr Γ², exponent {edge:.3f}"
+    sizes = (
+        Trace("points", "measured", "tr Γ²", n, table["trace_sq"]),
+        Trace("points", "other", "λ_max", n, table["lambda_max"]),
+        Trace("dashes", "predicted", label, n, table["trace_sq"][0] * (n / n[0]) ** edge),
+    )
+    exponents = (
+        Trace("points", "measured", "tr Γ²", later["n"], later["trace_sq_exponent"]),
+        Trace("points", "other", "λ_max", later["n"], later["lambda_max_exponent"]),
+        Trace("dashes", "predicted", label, n, np.full(len(n), edge)),
+    )
+    return Panel("n", "size", sizes), Panel("n", "local exponent", exponents, yscale="linear")

@@ -9,13 +9,15 @@ from theorykit.evidence.balance import Balance, balance
 from theorykit.evidence.rate import Rate, exact
 from theorykit.functions.classes import CompositionalClass
 
-_n, _log = Rate(1), Rate(0, 1)
+_n = Rate(1)
+_log = Rate(0, log_power=1)
+_bounded = Rate(0)
 
 
 def risk_rates(
     cls: CompositionalClass,
     trace_sq: Rate = _n,
-    lambda_max: Rate = Rate(0),  # noqa: B008
+    lambda_max: Rate = _bounded,
     memory: float | Fraction | None = None,
 ) -> dict[str, Balance]:
     """Return the best width N and squared risk under each form of Theorem 2, at depth L ≍ log n.
@@ -57,21 +59,23 @@ def risk_rates(
         arguments.positive("memory", memory, most=1)
         stochastic["best"] = (K / _n) ** exact("memory", memory)
     bias = [] if cls.beta_star == math.inf else [N ** (-2 * cls.beta_star / cls.r_star)]
-    rates = {
-        form: balance(term, K / _n, *bias, subject_to=[1 / N]) for form, term in stochastic.items()
-    }
-    rates = {
-        form: b if b.rate < 1 else Balance(Rate(0), {"N": Rate(0)}) for form, b in rates.items()
-    }
+    trivial = Balance(_bounded, {"N": _bounded})
+    rates = {}
+    for form, term in stochastic.items():
+        balanced = balance(term, K / _n, *bias, subject_to=[1 / N])
+        rates[form] = balanced if balanced.rate < 1 else trivial
     valid = [b for form, b in rates.items() if form != "printed"]
     return rates | {"best": min(valid, key=lambda b: b.rate)}
 
 
 def concentration_terms(alpha: float, beta: float, dim: int) -> list[Rate]:
-    """Return the slides' bound on the concentration function, in the unknowns tau and eps."""
+    """Return Szabó's (2025) bound on the concentration function, in unknowns tau and eps."""
     arguments.positive("beta", beta, most=arguments.positive("alpha", alpha))
-    a, b, d = exact("alpha", alpha), exact("beta", beta), arguments.whole("dim", dim)
-    tau, eps = Rate.unknown("tau"), Rate.unknown("eps")
+    a = exact("alpha", alpha)
+    b = exact("beta", beta)
+    d = arguments.whole("dim", dim)
+    tau = Rate.unknown("tau")
+    eps = Rate.unknown("eps")
     return [
         tau**d * eps ** (-d / a),
         tau ** (-2 * a) * eps ** (-(2 * a - 2 * b + d) / b),
@@ -80,7 +84,16 @@ def concentration_terms(alpha: float, beta: float, dim: int) -> list[Rate]:
 
 
 def concentration_rates(alpha: float, beta: float, dim: int) -> dict[str, Rate]:
-    """Solve the slides' equation φ(ε) ≲ nε² for the least ε, and the scale τ that allows it.
+    """Solve Szabó's (2025) equation φ(ε) ≲ nε² for the least ε, and the scale τ that allows it.
+
+    Parameters
+    ----------
+    alpha
+        The smoothness of the Matérn prior.
+    beta
+        The smoothness of the truth, at most ``alpha``.
+    dim
+        Number of covariates.
 
     Examples
     --------

@@ -18,7 +18,7 @@ from theorykit.functions.classes import CompositionalClass
 from theorykit.functions.structure import passed_on
 
 _EXACT = 2**16  # beyond this many sites, spectra are extrapolated
-_HORIZON = 1e60
+_HORIZON = 1e60  # the largest n that is tried
 
 
 class Architecture(NamedTuple):
@@ -89,52 +89,89 @@ def recommend(
     >>> advice.order.bound < 4 < advice.explicit.bound
     True
     """
-    betas, n = finite_betas(cls), arguments.whole("n", n, least=2, most=_HORIZON)
+    betas = finite_betas(cls)
+    n = arguments.whole("n", n, least=2, most=_HORIZON)
     noise = arguments.positive("noise", noise, or_zero=True)
     trivial = 4 * arguments.positive("F", F) ** 2
-    sizes = _spectra(None if field is None else Field.of(field, domain, dim, scale), n)
+    spectrum_at = _spectra(None if field is None else Field.of(field, domain, dim, scale), n)
     passed = float(passed_on(betas[1:]))
     # N·2^(−m) must fall as fast as each layer's share of the approximation error.
     digits = 1 + float(cls.beta_star) / (cls.r_star * passed)
     least = math.ceil(lemma2(cls).details["least_N"])
 
-    def ladder(start: float, n: float, extra: range) -> tuple[Floats, Floats]:
-        N = np.unique(np.ceil(np.geomspace(start, max(n, 2 * start), 150)))[:, None]
+    def grid(least: float, n: float, extra: range) -> tuple[Floats, Floats]:
+        """Return pairs of N, from ``least`` to n, and m, with each number of extra digits."""
+        N = np.unique(np.ceil(np.geomspace(least, max(n, 2 * least), 150)))[:, None]
         N, m = np.broadcast_arrays(N, np.ceil(digits * np.log2(N)) + extra)
         return N.ravel(), m.ravel()
 
-    def by_order(n: float) -> Floats:
-        N, m = ladder(1, n, range(1, 9))
+    def by_order(n: float) -> _Candidates:
+        N, m = grid(1, n, extra=range(1, 9))
         L = depth_factor(cls) * m
-        return np.array(
-            [L, N, L * N, theorem2(cls, **sizes(n), sigma=noise, depth=L, width=N).value]
-        )
+        bound = theorem2(cls, **spectrum_at(n), sigma=noise, depth=L, width=N)
+        return _Candidates(depth=L, width=N, sparsity=L * N, bound=bound.value)
 
-    def explicit(n: float) -> Floats:
-        N, m = ladder(least, n, range(0, 64, 3))
+    def explicit(n: float) -> _Candidates:
+        N, m = grid(least, n, extra=range(0, 64, 3))
         network = lemma2(cls, N=N, m=m + 1)
-        L, width, tau = (network.details[name] for name in ("depth", "width", "sparsity"))
-        bound = theorem1(**sizes(n), sigma=noise, depth=L, sparsity=tau, dim=cls.dim, delta=1 / n,
-                         approx=network.value**2)  # fmt: skip
-        return np.array([L, width, tau, bound.value])
+        depth = network.details["depth"]
+        sparsity = network.details["sparsity"]
+        bound = theorem1(
+            **spectrum_at(n),
+            sigma=noise,
+            depth=depth,
+            sparsity=sparsity,
+            dim=cls.dim,
+            delta=1 / n,
+            approx=network.value**2,
+        )
+        return _Candidates(depth, network.details["width"], sparsity, bound.value)
 
-    def best(candidates: Callable[[float], Floats]) -> Architecture:
-        *size, bound = (table := candidates(float(n)))[:, table[3].argmin()].tolist()
-        low, high = 2.0, _HORIZON if candidates(_HORIZON)[3].min() < trivial else math.inf
-        while high < math.inf and high > 1.02 * low:
-            middle = math.sqrt(low * high)
-            low, high = (low, middle) if candidates(middle)[3].min() < trivial else (middle, high)
-        depth, width, sparsity = map(math.ceil, size)
-        return Architecture(depth, width, sparsity, bound, high)
+    return Recommendation(order=_best(by_order, n, trivial), explicit=_best(explicit, n, trivial))
 
-    return Recommendation(best(by_order), best(explicit))
+
+class _Candidates(NamedTuple):
+    """Network sizes, and the risk bound of each."""
+
+    depth: Floats
+    width: Floats
+    sparsity: Floats
+    bound: Floats
+
+
+def _best(candidates: Callable[[float], _Candidates], n: int, trivial: float) -> Architecture:
+    """Choose the candidate with the least bound at n."""
+    tried = candidates(float(n))
+    k = int(tried.bound.argmin())
+    return Architecture(
+        depth=math.ceil(tried.depth[k]),
+        width=math.ceil(tried.width[k]),
+        sparsity=math.ceil(tried.sparsity[k]),
+        bound=tried.bound.item(k),
+        nontrivial_from=_least_n(lambda n: candidates(n).bound.min() < trivial),
+    )
+
+
+def _least_n(enough: Callable[[float], bool]) -> float:
+    """Return the n from which ``enough`` holds, to 2%, by bisection."""
+    if not enough(_HORIZON):
+        return math.inf
+    low, high = 2.0, _HORIZON
+    while high > 1.02 * low:
+        middle = math.sqrt(low * high)
+        if enough(middle):
+            high = middle
+        else:
+            low = middle
+    return high
 
 
 def _spectra(field: Field | None, n: int) -> Callable[[float], dict[str, Any]]:
     """Return the spectrum as a function of n: exact near ``n``, and following its growth beyond."""
     if field is None:
         return lambda n: {"n": n, "trace": 0, "trace_sq": 0, "lambda_max": 0}
-    growth, variance = growth_of(field), float(field.kernel(0))
+    growth = growth_of(field)
+    variance = float(field.kernel(0))
     counts = {2**k for k in range(2, 17, 2)} | {min(n, _EXACT)}
     known = {s.n: s for s in (spectrum(field.kernel, field.grid(count)) for count in counts)}
     logs = np.log(sorted(known))
