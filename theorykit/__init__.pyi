@@ -7,7 +7,7 @@ from .approx.kriging import kriging_weights as kriging_weights
 from .approx.lagrange import interpolation_weights as interpolation_weights
 from .approx.lagrange import is_unisolvent as is_unisolvent
 from .approx.norming import norming_constant as norming_constant
-from .approx.norming import parent_norming_constants as parent_norming_constants
+from .approx.parent_norming import parent_norming_constants as parent_norming_constants
 from .approx.polynomials import corner_set as corner_set
 from .approx.polynomials import vandermonde as vandermonde
 from .approx.relu.check import check_approximation as check_approximation

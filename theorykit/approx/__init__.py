@@ -1,1 +1,1 @@
-"""Polynomial and Gaussian interpolation."""
+"""Polynomial and Gaussian interpolation, and explicit ReLU networks."""

@@ -14,7 +14,8 @@ _EPS = 2.0**-53
 def _tails(z: float, series: Floats, taylor: Floats, delta: float, out: Floats) -> float:
     """Set ``out[j]`` to M_ν(z) less its first j Taylor terms; return the last one's magnitude."""
     out[:] = 0.0
-    square, size = z * z, 0.0
+    square = z * z
+    size = 0.0
     if z > 0:
         odd = math.log(z) if delta == 0 else math.expm1(2 * delta * math.log(z)) / (2 * delta)
         power = square ** len(taylor)
@@ -31,8 +32,9 @@ def _tails(z: float, series: Floats, taylor: Floats, delta: float, out: Floats) 
 
 
 @jit
-def graded_covariances(T: Floats, z: Floats, degrees: Ints, series: Floats, taylor: Floats,
-                       delta: float) -> tuple[Floats, Floats]:  # fmt: skip
+def graded_covariances(
+    T: Floats, z: Floats, degrees: Ints, series: Floats, taylor: Floats, delta: float
+) -> tuple[Floats, Floats]:
     """Return T·M_ν(z)·T′ for each stencil, and the size of the terms that each entry sums.
 
     Row i of T annihilates polynomials of degree below ``degrees[i]``. So entry (i, k) is blind to
@@ -40,11 +42,15 @@ def graded_covariances(T: Floats, z: Floats, degrees: Ints, series: Floats, tayl
     """
     count, m, _ = T.shape
     top = len(taylor)
-    G, magnitude = np.empty_like(T), np.empty_like(T)
-    tails, half = np.empty((m, m, top + 1)), np.empty((top + 1, m))
-    sizes, norms = np.empty(top + 1), np.empty(m)
+    G = np.empty_like(T)
+    magnitude = np.empty_like(T)
+    tails = np.empty((m, m, top + 1))
+    half = np.empty((top + 1, m))  # one row of T times the tails
+    sizes = np.empty(top + 1)
+    norms = np.empty(m)
     for s in range(count):
-        sizes[top], widest = 0.0, 0.0
+        sizes[top] = 0.0
+        widest = 0.0
         for a in range(m):
             norms[a] = 0.0
             for b in range(m):
@@ -81,10 +87,15 @@ def regress_last(G: Floats, magnitude: Floats) -> tuple[Floats, Floats, Floats, 
     Returns the coefficients, the residual variance, and estimates of their round-off errors when
     each entry is uncertain by ε·magnitude. The errors are NaN if Cholesky breaks down.
     """
-    count, m = len(G), G.shape[1] - 1
-    c, v = np.zeros((count, m)), np.empty(count)
-    c_error, v_error = np.zeros(count), np.zeros(count)
-    inverse, row, push = np.zeros((m + 1, m + 1)), np.empty(m + 1), np.empty(m + 1)
+    count = len(G)
+    m = G.shape[1] - 1
+    c = np.zeros((count, m))
+    v = np.empty(count)
+    c_error = np.zeros(count)
+    v_error = np.zeros(count)
+    inverse = np.zeros((m + 1, m + 1))
+    row = np.empty(m + 1)
+    push = np.empty(m + 1)  # how far round-off may move each normal equation
     for s in range(count):
         for i in range(m + 1):  # bordered Cholesky, keeping L⁻¹
             pivot = G[s, i, i]
@@ -99,14 +110,17 @@ def regress_last(G: Floats, magnitude: Floats) -> tuple[Floats, Floats, Floats, 
                 for k in range(j, i):
                     total -= row[k] * inverse[k, j]
                 inverse[i, j] = total * scale
-            inverse[i, i], v[s] = scale, pivot
+            inverse[i, i] = scale
+            v[s] = pivot
         for i in range(m + 1):
             push[i] = 0.0
             for j in range(m + 1):
                 push[i] += _EPS * magnitude[s, i, j] * abs(inverse[m, j])
             v_error[s] += push[i] * abs(inverse[m, i])
         for i in range(m):
-            c[s, i], size, pull = -inverse[m, i], 0.0, 0.0
+            c[s, i] = -inverse[m, i]
+            size = 0.0
+            pull = 0.0
             for j in range(i + 1):
                 size += abs(inverse[i, j])
                 pull += abs(inverse[i, j]) * push[j]

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 from theorykit.approx._graded import graded_covariances, regress_last
 from theorykit.approx.polynomials import basis_values, multi_indices
 from theorykit.core import arguments
-from theorykit.core.arguments import Floats
+from theorykit.core.arguments import Floats, Ints
 from theorykit.core.errors import InputError, InputTypeError
 from theorykit.fields.matern import Matern, matern_correlation
 
@@ -38,6 +38,15 @@ class Kriging:
 def kriging_weights(kernel: Matern, nodes: ArrayLike, x: ArrayLike) -> Kriging:
     """Condition a Matérn process at ``x`` on its values at ``nodes``, to about 12 digits.
 
+    Parameters
+    ----------
+    kernel
+        The process's covariance.
+    nodes
+        At most 200 distinct points, of shape (m, d). They may lie as close together as you like.
+    x
+        The point to predict, of shape (d,).
+
     Examples
     --------
     >>> law = kriging_weights(Matern(nu=1.5), [[0], [1e-9]], [0.25e-9])
@@ -51,7 +60,7 @@ def kriging_weights(kernel: Matern, nodes: ArrayLike, x: ArrayLike) -> Kriging:
     child = arguments.points("x", np.reshape(x, (1, -1)), nodes.shape[1])
     if len(np.unique(nodes, axis=0)) < len(nodes):
         raise InputError("nodes must be distinct; drop the repeated ones")
-    weights, variance = Stencils(nodes[None], child, kernel.nu).solve(kernel.tau, 1e-12)
+    weights, variance = Stencils(nodes[None], child, kernel.nu).solve(kernel.tau, tolerance=1e-12)
     return Kriging(weights[0], kernel.variance * float(variance[0]))
 
 
@@ -69,6 +78,7 @@ class Stencils:
         self.distances = np.sqrt(np.einsum("sabh,sabh->sab", gaps, gaps))
         self.diameters = self.distances.max(axis=(1, 2))
 
+        # The contrasts annihilate polynomials up to the highest degree that the parents can fit.
         degree = max(k for k in range(min(math.ceil(nu), m)) if math.comb(k + dim, dim) <= m)
         totals = multi_indices(degree, dim).sum(axis=1)
         k = len(totals)
@@ -84,34 +94,47 @@ class Stencils:
         interpolation = Q[:, :, :k] @ np.linalg.solve(R.mT, V[:, m, :, None])
         # Contrasts of the parents, then the child less its polynomial interpolant.
         self.T = np.zeros((count, m + 1, m + 1))
-        self.T[:, :m, :m], self.T[:, m, :m], self.T[:, m, m] = Q.mT, -interpolation[..., 0], 1
+        self.T[:, :m, :m] = Q.mT
+        self.T[:, m, :m] = -interpolation[..., 0]
+        self.T[:, m, m] = 1
 
     def solve(self, tau: float, tolerance: float, *, floor: float = 0.0) -> tuple[Floats, Floats]:
         """Return the weights and the conditional variances, for unit prior variance.
 
         Both are right to about the relative ``tolerance``, except variances below ``floor``.
         """
-        count, m = len(self.T), self.T.shape[1] - 1
-        weights, variances = np.zeros((count, m)), np.zeros(count)
+        count = len(self.T)
+        m = self.T.shape[1] - 1
+        weights = np.zeros((count, m))
+        variances = np.zeros(count)
         on_node = self.distances[:, m, :m] == 0
         weights[on_node] = 1
         pending = ~on_node.any(axis=1)
 
-        def offer(index: Any, w: Floats, v: Floats, w_error: Floats, v_error: Floats) -> None:
-            good = (w_error <= tolerance * np.maximum(np.abs(w).sum(axis=1), 1e-300)) & (
-                v_error <= tolerance * np.maximum(v, floor)
-            )
-            weights[index[good]], variances[index[good]] = w[good], np.maximum(v[good], 0)
+        def offer(index: Ints, w: Floats, v: Floats, w_error: Floats, v_error: Floats) -> None:
+            """Keep those of the answers for these stencils that are accurate enough."""
+            good = w_error <= tolerance * np.maximum(np.abs(w).sum(axis=1), 1e-300)
+            good &= v_error <= tolerance * np.maximum(v, floor)
+            weights[index[good]] = w[good]
+            variances[index[good]] = np.maximum(v[good], 0)
             pending[index[good]] = False
 
+        # Try contrasts, then the plain covariances, and last mpmath.
         near = (tau * self.diameters <= _SERIES_REACH) & (self.contrast_error <= tolerance)
-        if len(index := np.flatnonzero(pending & near)):
-            T, z = self.T[index], tau * self.distances[index]
-            c, *rest = regress_last(*graded_covariances(T, z, self.degrees, *_expansion(self.nu)))
-            offer(index, np.einsum("si,sia->sa", c, T[:, :m, :m]) - T[:, m, :m], *rest)
-        if len(index := np.flatnonzero(pending)):
+        index = np.flatnonzero(pending & near)
+        if len(index):
+            T = self.T[index]
+            series, taylor, delta = _expansion(self.nu)
+            z = tau * self.distances[index]
+            G, magnitude = graded_covariances(T, z, self.degrees, series, taylor, delta)
+            c, v, w_error, v_error = regress_last(G, magnitude)
+            w = np.einsum("si,sia->sa", c, T[:, :m, :m]) - T[:, m, :m]
+            offer(index, w, v, w_error, v_error)
+        index = np.flatnonzero(pending)
+        if len(index):
             K = matern_correlation(self.nu, tau * self.distances[index])
-            offer(index, *regress_last(K, 4 * K))
+            w, v, w_error, v_error = regress_last(K, 4 * K)
+            offer(index, w, v, w_error, v_error)
         for s in np.flatnonzero(pending):
             weights[s], variances[s] = solve_precisely(self.points[s], self.nu, tau)
         return weights, variances
@@ -130,8 +153,8 @@ def _expansion(nu: float) -> tuple[Floats, Floats, float]:
     v = mp.mpf(nu) - mp.mpf(10) ** -30
     terms = range(top + 30)
     even = [1 / (4**j * mp.factorial(j) * mp.rf(1 - v, j)) for j in terms]
-    odd = [mp.gamma(-v) / mp.gamma(v) / (4 ** (j + v) * mp.factorial(j) * mp.rf(1 + v, j))
-           for j in terms]  # fmt: skip
+    ratio = mp.gamma(-v) / mp.gamma(v)
+    odd = [ratio / (4 ** (j + v) * mp.factorial(j) * mp.rf(1 + v, j)) for j in terms]
     series = [(a + b, 2 * (v - top) * b) for a, b in zip(even[top:], odd, strict=False)]
     return np.array(series, dtype=float), np.array(even[:top], dtype=float), nu - top
 
@@ -139,8 +162,9 @@ def _expansion(nu: float) -> tuple[Floats, Floats, float]:
 def solve_precisely(points: Any, nu: float, tau: float, spare: int = 25) -> tuple[Any, Any]:
     """Krige the last point from the others in mpmath, until every pivot keeps ``spare`` digits."""
     mp = mpmath.MPContext()
-    m, v = len(points) - 1, mp.mpf(nu)
-    for mp.dps in (60 * 2**k for k in range(7)):
+    v = mp.mpf(nu)
+    for digits in (60 * 2**k for k in range(7)):
+        mp.dps = digits
 
         @cache
         def correlation(square: Any) -> Any:
@@ -149,19 +173,28 @@ def solve_precisely(points: Any, nu: float, tau: float, spare: int = 25) -> tupl
 
         P = np.array([[mp.mpf(float(x)) for x in point] for point in points])
         K = np.array([[correlation(sum((p - q) ** 2)) for q in P] for p in P])
-        smallest, growth = mp.one, mp.one
-        for k in range(m + 1):
-            smallest = min(smallest, K[k, k])
-            if smallest < growth**2 * mp.mpf(10) ** (spare - mp.dps):
-                break
-            if k < m:  # Gauss–Jordan: the last column becomes the weights, then the variance
-                row = K[k, k + 1 :] / K[k, k]
-                K[:, k + 1 :] -= np.outer(K[:, k], row)
-                K[k, k + 1 :] = row
-                growth = max(growth, np.abs(K[: k + 1, k + 1 :]).max())
-        else:
-            return K[:m, m], K[m, m]
+        if _eliminate(K, least_pivot=mp.mpf(10) ** (spare - digits)):
+            return K[:-1, -1], K[-1, -1]
     raise InputError(
         f"kriging with nu={nu:g} on these nodes needs over {mp.dps} digits; "
         "use a smaller nu, fewer nodes or a shorter length_scale"
     )
+
+
+def _eliminate(K: Any, least_pivot: Any) -> bool:
+    """Run Gauss–Jordan in place, so that the last column holds the weights and then the variance.
+
+    Return False as soon as a pivot is too small, allowing for the growth of the entries.
+    """
+    smallest = 1
+    growth = 1
+    for k in range(len(K)):
+        smallest = min(smallest, K[k, k])
+        if smallest < growth**2 * least_pivot:
+            return False
+        if k < len(K) - 1:
+            row = K[k, k + 1 :] / K[k, k]
+            K[:, k + 1 :] -= np.outer(K[:, k], row)
+            K[k, k + 1 :] = row
+            growth = max(growth, np.abs(K[: k + 1, k + 1 :]).max())
+    return True

@@ -16,8 +16,8 @@ from theorykit.fields.sites import bounding_box
 
 MAX_NODES = 5000
 _MAX_PRECISE = 4e6  # nodes × polynomials², in big-integer arithmetic
-_BITS = 640
-fractions = np.frompyfunc(Fraction, 1, 1)
+_BITS = 640  # after the point, in that arithmetic
+_fractions = np.frompyfunc(Fraction, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -57,23 +57,24 @@ def lagrange(nodes: Floats, degree: int, box: Floats) -> Lagrange | None:
     norming if moving its nodes by their own round-off changes the basis beyond recognition.
     """
     V = basis_values(centred(nodes, box), degree)
-    (count, size), spread = V.shape, np.linalg.svd(V, compute_uv=False)
+    count, size = V.shape
+    spread = np.linalg.svd(V, compute_uv=False)
     if len(np.unique(nodes, axis=0)) < size:
         return None
     if spread[-1] > 1e-5 * spread[0]:
         subset = linalg.qr(V.T, mode="r", pivoting=True)[1][:size]
         series = np.linalg.inv(V[subset])
-        return Lagrange(series, V @ series, subset, 1e-15 * size * spread[0] / spread[-1])
+        return Lagrange(series, V @ series, subset, error=1e-15 * size * spread[0] / spread[-1])
     if count * size**2 > _MAX_PRECISE:
         raise InputError(
             f"these {count} nodes are so ill-conditioned for the {size} polynomials that they need "
             f"exact arithmetic, which is limited to nodes × polynomials² ≤ {_MAX_PRECISE:g}"
         )
     nudges = np.random.default_rng(0).uniform(-4, 4, nodes.shape) * np.spacing(np.abs(nodes))
-    exact, sides = fractions(nodes), fractions(box)
-    plain, moved = (
-        _eliminate(centred(X, sides), degree) for X in (exact, exact + fractions(nudges))
-    )
+    exact = _fractions(nodes)
+    sides = _fractions(box)
+    plain = _eliminate(centred(exact, sides), degree)
+    moved = _eliminate(centred(exact + _fractions(nudges), sides), degree)
     if plain is None or moved is None:
         return None
     # The two may rest on different subsets, so compare in the first one's terms.
@@ -86,7 +87,8 @@ def _eliminate(U: Any, degree: int) -> Lagrange | None:
     one = 1 << _BITS
     rounded = np.frompyfunc(lambda x: int(x * one), 1, 1)
     V = rounded(basis_values(U, degree))
-    (count, size), subset = V.shape, []
+    count, size = V.shape
+    subset = []
     A = np.vstack([V, np.eye(size, dtype=object) * one])
     for k in range(size):
         i = int(np.argmax(np.abs(A[:count, k])))
@@ -97,7 +99,7 @@ def _eliminate(U: Any, degree: int) -> Lagrange | None:
         A[:, k] = column
         subset.append(i)
     values, series = np.split((A / one).astype(float), [count])
-    return Lagrange(series, values, np.array(subset), 1e-15)
+    return Lagrange(series, values, np.array(subset), error=1e-15)
 
 
 def vanishing(nodes: Floats, degree: int, box: Floats) -> Polynomial:
@@ -112,6 +114,13 @@ def is_unisolvent(nodes: ArrayLike, degree: int) -> bool:
 
     That is so when the Vandermonde matrix has full column rank; the set is then norming.
 
+    Parameters
+    ----------
+    nodes
+        Points of shape (n, d).
+    degree
+        The polynomials' greatest total degree.
+
     Examples
     --------
     >>> is_unisolvent([[0, 0], [0.1, 0.3], [0.2, 0.6]], degree=1)
@@ -124,6 +133,15 @@ def is_unisolvent(nodes: ArrayLike, degree: int) -> bool:
 def interpolation_weights(nodes: ArrayLike, x: ArrayLike, degree: int) -> Floats:
     """Return the w with p(x) = Σ wᵢ·p(nodeᵢ) for all p of this degree; the shortest, if several.
 
+    Parameters
+    ----------
+    nodes
+        Points of shape (n, d), which must be norming for the degree.
+    x
+        The point at which to interpolate, of shape (d,).
+    degree
+        The polynomials' greatest total degree.
+
     Examples
     --------
     >>> interpolation_weights([0, 1], 0.3, degree=1).round(12)
@@ -132,7 +150,8 @@ def interpolation_weights(nodes: ArrayLike, x: ArrayLike, degree: int) -> Floats
     nodes = read_nodes(nodes, degree)
     point = arguments.points("x", np.reshape(x, (1, -1)), nodes.shape[1])
     box = bounding_box(nodes)
-    if (basis := lagrange(nodes, int(degree), box)) is None:
+    basis = lagrange(nodes, int(degree), box)
+    if basis is None:
         raise InputError(
             f"the nodes are not norming for degree {degree}: a polynomial vanishes on them"
         )

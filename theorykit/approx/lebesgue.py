@@ -8,6 +8,7 @@ most Λ(centre)/cos(l·r). Cells are cut in three until this is tight; it needs 
 
 import itertools
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -23,35 +24,62 @@ _BUDGET = 1e9  # weights computed in all; a linear programme counts as many
 _TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
+class Attained(NamedTuple):
+    """A value of Λ at a point, and the polynomial that attains it, by its values on the subset."""
+
+    value: float
+    point: Floats
+    polynomial: Floats
+
+
 class Lebesgue:
-    """Λ on [−1, 1]^d, from above by unisolvent subsets and from below by single polynomials."""
+    """Λ on [−1, 1]^d, from above by unisolvent subsets and from below by single polynomials.
+
+    Attributes
+    ----------
+    square
+        Whether there are just as many nodes as polynomials, so that the weights are unique.
+    best
+        The largest value attained so far.
+    """
 
     def __init__(self, basis: Lagrange, degree: int) -> None:
-        self.basis, self.degree = basis, degree
+        self.basis = basis
+        self.degree = degree
         self.square = basis.values.shape[0] == basis.values.shape[1]
         self._spent = 0.0
         self._inverses: list[Floats] = []
-        self.best: tuple[float, Floats, Floats] = (0.0, np.zeros(0), np.zeros(0))  # Λ, u, values
+        self.best = Attained(0.0, point=np.zeros(0), polynomial=np.zeros(0))
 
     def _targets(self, U: Floats) -> Floats:
+        """Return the Lagrange polynomials at each point."""
         blocks = np.array_split(U, len(U) // 4096 + 1)
         return np.concatenate([basis_values(u, self.degree) @ self.basis.series for u in blocks])
 
     def _solve(self, u: Floats, target: Floats) -> Floats:
         """Return the polynomial that attains Λ(u), by its values on the basis's subset."""
+        values = np.where(target < 0, -1.0, 1.0) if self.square else self._programme(target)
+        value = float(target @ values)
+        if value > self.best.value:
+            self.best = Attained(value, point=u, polynomial=values)
+        return values
+
+    def _programme(self, target: Floats) -> Floats:
+        """Minimise ‖w‖₁, return the dual solution, and keep the subset of nodes that w rests on."""
         G = self.basis.values
-        if self.square:
-            values = np.where(target < 0, -1.0, 1.0)
-        else:
-            sides, goal = np.hstack([G.T, -G.T]), target / np.abs(target).max()
-            programme = linprog(np.ones(2 * len(G)), A_eq=sides, b_eq=goal, options=_TIGHT)
-            self._spent += 5e5 + 50 * G.size
-            values = programme.eqlin.marginals / np.abs(G @ programme.eqlin.marginals).max()
-            used, active = programme.x.reshape(2, -1).sum(axis=0) > 0, np.abs(G @ values) > 1 - 1e-9
-            subset = linalg.qr(G.T * (1e12 * used + 1e6 * active + 1), mode="r", pivoting=True)[1]
-            self._inverses.append(np.linalg.inv(G[subset[: G.shape[1]]]))
-        if (value := float(target @ values)) > self.best[0]:
-            self.best = value, u, values
+        programme = linprog(
+            np.ones(2 * len(G)),
+            A_eq=np.hstack([G.T, -G.T]),
+            b_eq=target / np.abs(target).max(),
+            options=_TIGHT,
+        )
+        self._spent += 5e5 + 50 * G.size
+        values = programme.eqlin.marginals / np.abs(G @ programme.eqlin.marginals).max()
+        used = programme.x.reshape(2, -1).sum(axis=0) > 0
+        active = np.abs(G @ values) > 1 - 1e-9
+        priority = 1e12 * used + 1e6 * active + 1
+        _, pivots = linalg.qr(G.T * priority, mode="r", pivoting=True)
+        self._inverses.append(np.linalg.inv(G[pivots[: G.shape[1]]]))
         return np.asarray(values)
 
     def upper(self, U: Floats, loss: float, slack: float) -> Floats:
@@ -60,15 +88,18 @@ class Lebesgue:
         A bound that is below `best` by the factor ``loss`` is not improved further.
         """
         targets = self._targets(U)
-        bounds, solved, known = np.abs(targets).sum(axis=1), set(), 0
+        bounds = np.abs(targets).sum(axis=1)
+        solved = set()
+        known = 0  # subsets that have been tried
         while True:
             for inverse in self._inverses[known:]:
-                rivals = np.flatnonzero(loss * bounds >= self.best[0])
+                rivals = np.flatnonzero(loss * bounds >= self.best.value)
                 weights = targets[rivals] @ inverse
                 bounds[rivals] = np.minimum(bounds[rivals], np.abs(weights).sum(axis=1))
                 self._spent += weights.size + len(U)
-            known, i = len(self._inverses), int(np.argmax(bounds))
-            if i in solved or bounds[i] <= self.best[0] * (1 + slack) or self._spent > _BUDGET:
+            known = len(self._inverses)
+            i = int(np.argmax(bounds))
+            if i in solved or bounds[i] <= self.best.value * (1 + slack) or self._spent > _BUDGET:
                 return np.asarray(bounds)
             self._solve(U[i], targets[i])
             solved.add(i)
@@ -76,8 +107,11 @@ class Lebesgue:
     def __call__(self, U: Floats) -> Floats:
         """Return Λ at each point."""
         targets = self._targets(U)
-        above, below = np.abs(targets).sum(axis=1), np.zeros(len(U))
-        while not self.square and (gaps := above / (1 + 1e-8) - below).max() > 0:
+        above = np.abs(targets).sum(axis=1)
+        if self.square:
+            return np.asarray(above)
+        below = np.zeros(len(U))
+        while (gaps := above / (1 + 1e-8) - below).max() > 0:
             i = int(np.argmax(gaps))  # one programme settles a whole region
             below = np.maximum(below, np.abs(targets @ self._solve(U[i], targets[i])))
             above = np.minimum(above, np.abs(targets @ self._inverses[-1]).sum(axis=1))
@@ -86,7 +120,8 @@ class Lebesgue:
 
     def maximise(self, dim: int, rtol: float) -> float:
         """Return an upper bound on the maximum, within ``rtol`` of `best` if the work allows."""
-        size, l = len(self.basis.series), self.degree
+        size = len(self.basis.series)
+        l = self.degree
         count = 2 if l <= 1 else 2 * l + 1  # of degree 1 it is convex, and greatest at a vertex
         if count**dim * size > MAX_WORK:
             raise InputError(
@@ -99,12 +134,12 @@ class Lebesgue:
         ceiling = math.inf
         while True:
             loss = 1 / math.cos(l * radius)
-            bounds = loss * self.upper(np.cos(angles), loss, max(loss - 1, rtol) / 4)
-            angles = angles[bounds >= self.best[0]]
-            ceiling = max(min(ceiling, float(bounds.max())), self.best[0])
+            bounds = loss * self.upper(np.cos(angles), loss, slack=max(loss - 1, rtol) / 4)
+            angles = angles[bounds >= self.best.value]
+            ceiling = max(min(ceiling, float(bounds.max())), self.best.value)
             work = len(angles) * len(thirds) * size
             exhausted = work > MAX_WORK or self._spent + work * len(self._inverses) / 8 > _BUDGET
-            if ceiling <= self.best[0] * (1 + rtol) or not radius or not work or exhausted:
+            if ceiling <= self.best.value * (1 + rtol) or not radius or not work or exhausted:
                 return ceiling
             radius /= 3
             angles = (angles[:, None] + 2 * radius * thirds).reshape(-1, dim)

@@ -28,11 +28,11 @@ def multi_indices(degree: int, dim: int) -> Ints:
     >>> multi_indices(1, 2).tolist()
     [[0, 0], [0, 1], [1, 0]]
     """
-    indices = np.array([
-        [axes.count(h) for h in range(dim)]
-        for total in range(degree + 1)
-        for axes in reversed(list(itertools.combinations_with_replacement(range(dim), total)))
-    ])  # fmt: skip
+    rows = []
+    for total in range(degree + 1):
+        choices = list(itertools.combinations_with_replacement(range(dim), total))
+        rows += [[axes.count(h) for h in range(dim)] for axes in reversed(choices)]
+    indices = np.array(rows)
     indices.flags.writeable = False
     return indices
 
@@ -47,6 +47,13 @@ def space_size(degree: int, dim: int) -> int:
 
 def corner_set(degree: int, dim: int) -> Floats:
     """Return the points γ/degree of the unit cube with γ₁ + … + γ_dim ≤ degree.
+
+    Parameters
+    ----------
+    degree
+        The greatest total degree of the polynomials that interpolate uniquely on these points.
+    dim
+        The dimension of the cube.
 
     Examples
     --------
@@ -65,17 +72,26 @@ def basis_values(U: Any, degree: int, basis: str = "chebyshev") -> Any:
     """
     factors = [U * 0 + 1, U]
     while len(factors) <= degree:
-        factors.append(
-            U * factors[-1] if basis == "monomial" else 2 * U * factors[-1] - factors[-2]
-        )
-    table, exponents = np.stack(factors, axis=-1), multi_indices(degree, U.shape[-1])
+        if basis == "monomial":
+            factors.append(U * factors[-1])
+        else:
+            factors.append(2 * U * factors[-1] - factors[-2])
+    table = np.stack(factors, axis=-1)
+    exponents = multi_indices(degree, U.shape[-1])
     return math.prod(table[..., h, powers] for h, powers in enumerate(exponents.T))
 
 
 def vandermonde(nodes: ArrayLike, degree: int, basis: str = "monomial") -> Floats:
-    """Return one row a node, and one column for each of `multi_indices`.
+    """Return the values of a polynomial basis: one row a node, and the lowest degrees first.
 
-    ``basis`` is ``"monomial"``, or ``"chebyshev"`` for products of Chebyshev polynomials.
+    Parameters
+    ----------
+    nodes
+        Points of shape (n, d).
+    degree
+        The polynomials' greatest total degree.
+    basis
+        ``"monomial"``, or ``"chebyshev"`` for products of Chebyshev polynomials.
 
     Examples
     --------
@@ -109,7 +125,8 @@ class Polynomial:
     @property
     def coefficients(self) -> Floats:
         """Its coefficients on the monomials of `vandermonde`."""
-        exponents, total = multi_indices(self.degree, len(self.box)), np.ones(())
+        exponents = multi_indices(self.degree, len(self.box))
+        total = np.ones(())
         for powers, side in zip(exponents.T, self.box, strict=True):
             change = np.zeros((self.degree + 1,) * 2)
             for k in range(self.degree + 1):
@@ -119,9 +136,20 @@ class Polynomial:
         return np.asarray(total @ self.series)
 
     def __repr__(self) -> str:
-        coefficients, terms = self.coefficients, []
+        coefficients = self.coefficients
+        terms = []
         for c, powers in zip(coefficients, multi_indices(self.degree, len(self.box)), strict=True):
             if abs(c) > 1e-12 * np.abs(coefficients).max():
-                names = (f"*x{h + 1}" + f"^{p}" * int(p > 1) for h, p in enumerate(powers) if p)
-                terms.append(f"{c:.6g}{''.join(names)}")
+                terms.append(f"{c:.6g}{_written_monomial(powers)}")
         return f"<Polynomial {' + '.join(terms).replace('+ -', '- ') or 0}>"
+
+
+def _written_monomial(powers: Ints) -> str:
+    """Write the factors that follow a coefficient, such as ``*x1*x2^3``."""
+    text = ""
+    for h, power in enumerate(powers):
+        if power == 1:
+            text += f"*x{h + 1}"
+        elif power > 1:
+            text += f"*x{h + 1}^{power}"
+    return text

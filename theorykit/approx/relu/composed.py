@@ -26,7 +26,15 @@ _MAX_COMPONENTS = 200
 
 @dataclass(frozen=True)
 class _Rescaled:
-    """A component as a function from a unit cube to [0, 1], or to its own values if it is last."""
+    """A component as a function from a unit cube to [0, 1], or to its own values if it is last.
+
+    Attributes
+    ----------
+    inputs, sides
+        The values that the component reads, and their ranges. A constant has one idle side.
+    target
+        The range that is mapped onto [0, 1].
+    """
 
     component: Callable[..., Any]
     inputs: list[int]
@@ -47,23 +55,36 @@ class _Rescaled:
 
 
 class Composition:
-    """A function's layers, rescaled to unit cubes."""
+    """A function's layers, rescaled to unit cubes. The arguments are those of `relu_approximation`.
+
+    Attributes
+    ----------
+    f, name, recipe, box
+        The function, and what `CompositionalFunction` knows of one.
+    cls
+        Its class, with every smoothness finite.
+    """
 
     def __init__(self, f: Any, beta: float | None, dim: int | None) -> None:
-        f = analyze(f, dim=dim) if isinstance(f, str) or is_sympy(f) else f
+        if isinstance(f, str) or is_sympy(f):
+            f = analyze(f, dim=dim)
         known = isinstance(f, CompositionalFunction)
         if not callable(f) or (beta is None and not known):
             raise InputTypeError(
                 f"f must be a formula, a member of a class, or a function with beta; got {f!r:.80}"
             )
         self.f = f
-        self.name = str(f.name) if known else "the function"
-        self.recipe = str(f.recipe) if known else "f"
-        self.box = (
-            f.box if known else np.tile([0.0, 1.0], (arguments.whole("dim", dim or 1, most=30), 1))
-        )
+        if known:
+            self.name = str(f.name)
+            self.recipe = str(f.recipe)
+            self.box = f.box
+        else:
+            self.name = "the function"
+            self.recipe = "f"
+            self.box = np.tile([0.0, 1.0], (arguments.whole("dim", dim or 1, most=30), 1))
         if beta is None:
-            cls, self._layers = f.function_class, f.layers
+            cls = f.function_class
+            self._layers = f.layers
         else:
             cls = Holder(beta, len(self.box))
             self._layers = [Layer(lambda *columns: self._truth(np.column_stack(columns)), beta)]
@@ -86,10 +107,8 @@ class Composition:
     def check_size(self, N: int, m: int) -> None:
         """Raise if the network cannot be built."""
         layers = zip(self.cls.beta, self.cls.active, self.cls.widths[1:], strict=True)
-        within_limit(
-            f"the network with N = {N:,}",
-            sum(r * taylor.cost(float(b), t, N, m) for b, t, r in layers),
-        )
+        nonzeros = sum(count * taylor.cost(float(beta), t, N, m) for beta, t, count in layers)
+        within_limit(f"the network with N = {N:,}", nonzeros)
         taylor.cells_for(N, max(self.cls.active))
 
     def _range(self, depth: int, j: int) -> list[float]:
@@ -104,13 +123,16 @@ class Composition:
         if depth == len(self._layers):
             return [0.0, 1.0]
         low, high = (s * maximise(partial(column, s), len(self.box))[0] for s in (-1, 1))
-        return [low, high + (high == low)]
+        if high == low:  # a constant needs some range to be rescaled by
+            high += 1
+        return [low, high]
 
     @cached_property
     def layers(self) -> list[list[_Rescaled]]:
         """Each component, between the ranges that its inputs and its output take on the box."""
-        sides, layers = self.box, []
-        for depth, own in enumerate(self._layers, 1):
+        sides = self.box
+        layers = []
+        for depth, own in enumerate(self._layers, start=1):
             ranges = np.array([self._range(depth, j) for j in range(len(own.components))])
             parts = zip(own.components, own.reads(len(sides)), ranges, strict=True)
             layers.append([_Rescaled(g, used, sides[used or [0]], r) for g, used, r in parts])
@@ -133,21 +155,18 @@ class Composition:
         block: Block = []
         for width, parts, row in zip(self.cls.widths, self.layers, blends, strict=False):
             built = [blend.block(m) for blend in row]
-            clipped = [
-                [*body, layer(-signs, 1), layer([-1], 1)] for body, signs in built
-            ]  # to [0, 1]
-            bodies = [built[0][0]] if row is blends[-1] else clipped
-            block += reading(parallel(*bodies), [j for h in parts for j in h.inputs or [0]], width)
+            bodies = [built[0].hidden] if row is blends[-1] else list(map(_clipped, built))
+            inputs = [j for h in parts for j in h.inputs or [0]]
+            block += reading(parallel(*bodies), inputs, width)
 
         def ideal(Z: Floats) -> Floats:
             for parts, row in zip(self.layers, blends, strict=True):
                 Z = Z.clip(0, 1)
-                Z = np.column_stack(
-                    [g(Z[:, h.inputs or [0]]) for h, g in zip(parts, row, strict=True)]
-                )
+                outputs = [g(Z[:, h.inputs or [0]]) for h, g in zip(parts, row, strict=True)]
+                Z = np.column_stack(outputs)
             return Z[:, 0]
 
-        return Network(block, built[0][1], self.box), ideal
+        return Network(block, output=built[0].signs, box=self.box), ideal
 
     def sup_error(self, network: Network, ideal: Callable[[Floats], Floats]) -> float:
         """Evaluate the network at random points, and where its cheap ideal errs most."""
@@ -155,6 +174,11 @@ class Composition:
         worst = maximise(lambda Z: np.abs(ideal(Z) - self._truth(self.in_box(Z))), dim)[1]
         X = self.in_box(np.vstack([worst, np.random.default_rng(0).random((48, dim))]))
         return float(np.abs(network(X) - self._truth(X)).max())
+
+
+def _clipped(signed: taylor.SignedBlock) -> Block:
+    """Clip a block's value v to [0, 1], as (1 − (1 − v)₊)₊."""
+    return [*signed.hidden, layer(-signed.signs, 1), layer([-1], 1)]
 
 
 def relu_approximation(
@@ -182,7 +206,9 @@ def relu_approximation(
     >>> net([[0.5]]).round(3), net.max_parameter
     (array([0.997]), 1.0)
     """
-    problem, N = Composition(f, beta, dim), arguments.whole("N", N, least=2)
+    problem = Composition(f, beta, dim)
+    N = arguments.whole("N", N, least=2)
     m = problem.default_digits(N) if m is None else gadgets.digits(m)
     problem.check_size(N, m)
-    return problem.build(N, m)[0]
+    network, _ = problem.build(N, m)
+    return network

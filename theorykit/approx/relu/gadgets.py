@@ -36,6 +36,7 @@ def product_cost(m: int, factors: int) -> int:
 
 
 def _pair(m: int) -> Block:
+    """Multiply two inputs."""
     # Two triples (p, q, h): p − q is the current tooth, and h the running sum.
     first = layer(
         np.array([[1, -1], [2, -2], [2, 2], [1, 1], [2, 2], [0, 0]]) / 4,
@@ -48,9 +49,13 @@ def _pair(m: int) -> Block:
 
 def product(m: int, factors: int) -> Block:
     """Multiply inputs pairwise, in a tree."""
-    pair, block = _pair(m), []
+    pair = _pair(m)
+    block = []
     while factors > 1:
-        block += parallel(copies(pair, factors // 2), *[[identity(1)]] * (factors % 2))
+        side_by_side = [copies(pair, factors // 2)]
+        if factors % 2:  # the last factor waits for the next round
+            side_by_side.append([identity(1)])
+        block += parallel(*side_by_side)
         factors = (factors + 1) // 2
     return block or [identity(1)]
 
@@ -68,7 +73,7 @@ def monomials(m: int, degree: int, dim: int) -> Block:
 def hats(m: int, cells: int, dim: int) -> Block:
     """Compute ∏ⱼ (1/cells − |xⱼ − aⱼ|)₊ for each point a of the grid, the last axis fastest."""
     knots = np.arange(cells + 1) / cells
-    sides = layer(np.tile([[1], [-1]], (cells + 1, 1)), np.ravel([-knots, knots], "F"))
+    sides = layer(np.tile([[1], [-1]], (cells + 1, 1)), np.ravel([-knots, knots], order="F"))
     tents = layer(sparse.kron(sparse.eye_array(cells + 1), [[-1, -1]]), 1 / cells)
     block = copies([sides, tents], dim)
     if dim == 1:
@@ -83,6 +88,13 @@ def relu_product(m: int, factors: int = 2) -> Network:
     For two factors it has depth m + 4 and width 6, and its largest error is exactly 4^(−m−2); for
     r, at most r − 1 times that. It is exactly zero if a factor is.
 
+    Parameters
+    ----------
+    m
+        The accuracy: each further m costs a layer for each product, and quarters its error.
+    factors
+        How many numbers are multiplied.
+
     Examples
     --------
     >>> net = relu_product(m=4)
@@ -95,13 +107,34 @@ def relu_product(m: int, factors: int = 2) -> Network:
 
 
 def relu_monomials(m: int, degree: int, dim: int) -> Network:
-    """Return a network for the monomials up to ``degree``, in the order of `vandermonde`."""
+    """Return a network for the monomials up to ``degree``, in the order of `vandermonde`.
+
+    Parameters
+    ----------
+    m
+        The accuracy of each product, as in `relu_product`.
+    degree
+        The greatest total degree.
+    dim
+        The number of inputs, which lie in [0, 1].
+    """
     within_limit("these monomials", space_size(degree, dim) * product_cost(digits(m), degree))
     return Network.of(monomials(digits(m), int(degree), int(dim)))
 
 
 def relu_hats(m: int, cells: int, dim: int) -> Network:
-    """Return a network for the hats ∏ⱼ (1/cells − |xⱼ − aⱼ|)₊, one for each a of the `Grid`."""
-    cells, dim = arguments.whole("cells", cells, most=10**9), arguments.whole("dim", dim, most=30)
+    """Return a network for the hats ∏ⱼ (1/cells − |xⱼ − aⱼ|)₊, one for each a of the `Grid`.
+
+    Parameters
+    ----------
+    m
+        The accuracy of each product, as in `relu_product`.
+    cells
+        The number of cells along each axis of the unit cube.
+    dim
+        The number of inputs.
+    """
+    cells = arguments.whole("cells", cells, most=10**9)
+    dim = arguments.whole("dim", dim, most=30)
     within_limit("these hats", math.pow(cells + 1, dim) * product_cost(digits(m), dim))
     return Network.of(hats(digits(m), cells, dim))

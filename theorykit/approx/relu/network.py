@@ -19,7 +19,7 @@ MAX_NONZEROS = 50_000_000
 class Affine(NamedTuple):
     """A hidden layer h ↦ (Wh + b)₊."""
 
-    weights: Any
+    weights: sparse.csr_array
     biases: Floats
 
 
@@ -29,12 +29,9 @@ Block: TypeAlias = list[Affine]
 
 def layer(weights: Any, biases: Any = 0.0) -> Affine:
     """Build a layer from any matrix, with one row an output."""
-    matrix = sparse.csr_array(
-        weights
-        if sparse.issparse(weights)
-        else np.atleast_2d(arguments.finite("weights", weights)),
-        dtype=float,
-    )
+    if not sparse.issparse(weights):
+        weights = np.atleast_2d(arguments.finite("weights", weights))
+    matrix = sparse.csr_array(weights, dtype=float)
     matrix.eliminate_zeros()
     return Affine(matrix, np.zeros(matrix.shape[0]) + biases)
 
@@ -48,19 +45,19 @@ def parallel(*blocks: Block) -> Block:
     """Run blocks side by side on consecutive inputs; the shorter hand their outputs on."""
     depth = max(map(len, blocks))
     padded = [block + [identity(len(block[-1].biases))] * (depth - len(block)) for block in blocks]
-    return [
-        layer(
-            sparse.block_diag([a.weights for a in row], "csr"),
-            np.concatenate([a.biases for a in row]),
-        )
-        for row in zip(*padded, strict=True)
-    ]
+    joined = []
+    for row in zip(*padded, strict=True):
+        weights = sparse.block_diag([a.weights for a in row], format="csr")
+        joined.append(layer(weights, np.concatenate([a.biases for a in row])))
+    return joined
 
 
 def copies(block: Block, count: int) -> Block:
     """Run one block on ``count`` consecutive groups of inputs."""
     eye = sparse.eye_array(count)
-    return [layer(sparse.kron(eye, a.weights, "csr"), np.tile(a.biases, count)) for a in block]
+    return [
+        layer(sparse.kron(eye, a.weights, format="csr"), np.tile(a.biases, count)) for a in block
+    ]
 
 
 def reading(block: Block, inputs: ArrayLike, width: int) -> Block:
@@ -82,17 +79,28 @@ class Network:
     """A network of Li's form: hidden layers h ↦ (Wh + b)₊, then an output matrix with no bias.
 
     Call it on points of shape (n, d). It returns shape (n,), or (n, outputs) if it has several.
+    `relu_approximation` and `SparseReLU.to_network` make one.
+
+    Parameters
+    ----------
+    layers
+        The hidden layers, each a pair ``(weights, biases)``: a sparse matrix with one row a unit,
+        and a vector.
+    output
+        The sparse output matrix, with one row an output.
+    box
+        If given, the box of shape (d, 2) that is mapped onto the unit cube before the first layer.
 
     Attributes
     ----------
-    layers, output
-        The sparse matrices, with one row an output.
-    box
-        If given, the box that is mapped onto the unit cube before the first layer.
+    dim, depth, width
+        The numbers of inputs, of hidden layers, and of units in the widest of them.
+    nonzeros, max_parameter
+        The number of nonzero weights and biases, and the largest magnitude among them.
     """
 
     layers: Sequence[Affine]
-    output: Any
+    output: sparse.csr_array
     box: Floats | None = None
 
     @classmethod

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse, special
@@ -23,7 +23,14 @@ from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError
 from theorykit.fields.sites import Grid
 
-Function = Callable[[Floats], Floats]
+Function: TypeAlias = Callable[[Floats], Floats]
+
+
+class SignedBlock(NamedTuple):
+    """Hidden layers, and the row of signs that sums the last of them to a value of either sign."""
+
+    hidden: Block
+    signs: sparse.csr_array
 
 
 def taylor_coefficients(func: Function, centres: Floats, degree: int) -> Floats:
@@ -35,26 +42,29 @@ def taylor_coefficients(func: Function, centres: Floats, degree: int) -> Floats:
     dim = centres.shape[1]
     if not degree:
         return func(centres)[:, None]
-    stencil, step = multi_indices(degree + 1, dim), 2.0 ** -(46 // (degree + 2))
+    stencil = multi_indices(degree + 1, dim)
+    step = 2.0 ** -(46 // (degree + 2))
     steps = np.where(centres > 0.5, -1, 1) * min(step, 0.5 / (degree + 1))
     points = centres[:, None] + steps[:, None] * stencil
     values = func(points.reshape(-1, dim)).reshape(len(centres), -1)
-    V = basis_values(stencil.astype(float), degree + 1, "monomial")
+    V = basis_values(stencil.astype(float), degree + 1, basis="monomial")
     fitted = np.linalg.solve(V, (values - values[:, :1]).T).T
-    fitted[:, 0], size = values[:, 0], math.comb(degree + dim, dim)
-    return np.asarray(fitted[:, :size] / basis_values(steps, degree, "monomial"))
+    fitted[:, 0] = values[:, 0]
+    size = math.comb(degree + dim, dim)
+    return np.asarray(fitted[:, :size] / basis_values(steps, degree, basis="monomial"))
 
 
 def summed_norm(func: Function, beta: float, dim: int) -> float:
     """Estimate the summed Hölder norm from below, at random points and pairs of them."""
-    rng, top = np.random.default_rng(0), math.ceil(beta) - 1
+    rng = np.random.default_rng(0)
+    top = math.ceil(beta) - 1
     X = rng.uniform(-0.05, 1.05, (8192, dim)).clip(0, 1)
     moves = 10 ** rng.uniform(-2.5, 0, (len(X), 1)) * rng.choice([-1, 0, 1], X.shape)
-    Y, exponents = (X + moves).clip(0, 1), multi_indices(top, dim)
-    here, there = (
-        taylor_coefficients(func, Z, top) * special.factorial(exponents).prod(axis=1)
-        for Z in (X, Y)
-    )
+    Y = (X + moves).clip(0, 1)
+    exponents = multi_indices(top, dim)
+    factorials = special.factorial(exponents).prod(axis=1)
+    here = taylor_coefficients(func, X, top) * factorials
+    there = taylor_coefficients(func, Y, top) * factorials
     distances = np.maximum(np.abs(X - Y).max(axis=1, keepdims=True), 1e-3)
     quotients = np.abs(here - there)[:, exponents.sum(axis=1) == top] / distances ** (beta - top)
     return float(np.abs(here).max(axis=0).sum() + quotients.max(axis=0).sum())
@@ -63,65 +73,78 @@ def summed_norm(func: Function, beta: float, dim: int) -> float:
 def cells_for(N: int, dim: int) -> int:
     """Return the largest M with (M + 1)^dim ≤ N."""
     side = round(N ** (1 / dim))
-    if (cells := side - (side**dim > N) - 1) < 1:
+    if side**dim > N:
+        side -= 1
+    if side < 2:
         raise InputError(
             f"a layer with {dim} active variables needs N of at least {2**dim}, got {N}"
         )
-    return int(cells)
+    return int(side) - 1
 
 
 def cost(beta: float, dim: int, N: int, m: int) -> float:
     """Bound the nonzeros of a `LocalTaylor` network, before its rescaling."""
-    return N * (
-        math.comb(math.ceil(beta) - 1 + dim, dim) + gadgets.product_cost(m, dim + 1) + (m + 5) * 4
-    )
+    terms = math.comb(math.ceil(beta) - 1 + dim, dim)
+    return N * (terms + gadgets.product_cost(m, dim + 1) + (m + 5) * 4)
 
 
 class LocalTaylor:
     """Taylor polynomials of degree ⌈β⌉ − 1 on a grid of at most N points, blended by hats."""
 
     def __init__(self, func: Function, beta: float, dim: int, N: int) -> None:
-        self.dim, self.degree, self.cells = dim, math.ceil(beta) - 1, cells_for(N, dim)
+        self.dim = dim
+        self.degree = math.ceil(beta) - 1
+        self.cells = cells_for(N, dim)
         self.centres = Grid([self.cells + 1] * dim).points
         self.local = taylor_coefficients(func, self.centres, self.degree)
 
     def __call__(self, X: Floats) -> Floats:
         """Evaluate the blend itself, which the network follows but for its products' error."""
-        corner, total = np.minimum(X * self.cells, self.cells - 1).astype(int), np.zeros(len(X))
+        corner = np.minimum(X * self.cells, self.cells - 1).astype(int)
+        total = np.zeros(len(X))
         for offset in itertools.product((0, 1), repeat=self.dim):
             a = np.ravel_multi_index(tuple((corner + offset).T), (self.cells + 1,) * self.dim)
             gaps = X - self.centres[a]
-            values = (basis_values(gaps, self.degree, "monomial") * self.local[a]).sum(axis=1)
+            monomials = basis_values(gaps, self.degree, basis="monomial")
+            values = (monomials * self.local[a]).sum(axis=1)
             total += values * (1 - self.cells * np.abs(gaps)).prod(axis=1)
         return total
 
-    def block(self, m: int) -> tuple[Block, Any]:
-        """Return the hidden layers, and the row of signs that sums their last to the blend."""
+    def _in_powers_of_x(self) -> Floats:
+        """Return each local polynomial's coefficients on the monomials in x, and not in x − a."""
         exponents = multi_indices(self.degree, self.dim)
-        count = len(self.centres)
-        volume = self.cells**self.dim
-        powers = np.zeros_like(self.local)  # the same polynomials, in powers of x
+        powers = np.zeros_like(self.local)
         for local, gamma in zip(self.local.T, exponents, strict=True):
             shifts = (-self.centres[:, None]) ** np.maximum(gamma - exponents, 0)
             powers += local[:, None] * (special.binom(gamma, exponents) * shifts).prod(axis=2)
+        return powers
+
+    def block(self, m: int) -> SignedBlock:
+        """Return the network of the blend, with products of accuracy m."""
+        powers = self._in_powers_of_x()
+        count, terms = powers.shape
+        volume = self.cells**self.dim
         B = max(math.ceil(2 * np.abs(powers).sum(axis=1).max()), 1)  # so that Pₐ/B + ½ ∈ [0, 1]
         within_limit(f"a function whose Taylor polynomials reach {B / 2:.2g}", 6 * B)
-        polynomials = [*gadgets.monomials(m, self.degree, self.dim)]
+        monomials = gadgets.monomials(m, self.degree, self.dim)
         hats = gadgets.hats(m, self.cells, self.dim)
         # The few monomials wait for the hats, and only then spread into N polynomials.
-        polynomials += [identity(len(exponents))] * (len(hats) - len(polynomials) - 1)
-        both = parallel([*polynomials, layer(powers / B, 0.5)], hats)
+        waiting = [identity(terms)] * (len(hats) - len(monomials) - 1)
+        both = parallel([*monomials, *waiting, layer(powers / B, 0.5)], hats)
         pairs = np.arange(2 * count).reshape(2, count).T
         signs = np.array([[1.0], [-1.0]])
-
-        def fan(k: int) -> Any:  # copy the positive and the negative part k times each
-            return sparse.kron(sparse.eye_array(2), np.ones((k, 1)))
-
-        return [
-            *reading(both, [*range(self.dim)] * 2, self.dim),
-            *reading(copies(gadgets.product(m, 2), count), pairs, 2 * count),
+        hidden = [
+            *reading(both, inputs=[*range(self.dim)] * 2, width=self.dim),
+            *reading(copies(gadgets.product(m, 2), count), inputs=pairs, width=2 * count),
             layer(signs * np.ones(count), -signs[:, 0] / (2 * volume)),
-            layer(fan(volume)),
-            layer(fan(volume).T),
-            layer(fan(B)),
-        ], sparse.csr_array(signs.T.repeat(B, axis=1))
+            # No weight may exceed 1, so multiplying by volume·B takes that many copies.
+            layer(_fan(volume)),
+            layer(_fan(volume).T),
+            layer(_fan(B)),
+        ]
+        return SignedBlock(hidden, sparse.csr_array(signs.T.repeat(B, axis=1)))
+
+
+def _fan(count: int) -> sparse.sparray:
+    """Return the matrix that copies a positive and a negative part ``count`` times each."""
+    return sparse.kron(sparse.eye_array(2), np.ones((count, 1)))
