@@ -136,6 +136,16 @@ def test_hyperprior_against_quadrature():
     np.testing.assert_allclose(gp.predict(new, return_std=True), expected, atol=1e-3)
 
 
+def test_hyperprior_draws_when_tau_reaches_its_limit():
+    X = tk.Grid((9, 9)).points
+    y = 100 + 0.3 * np.random.default_rng(0).standard_normal(81)
+    gp = tk.ExactGP(tune="hyperprior").fit(X, y)
+    mean, sd = gp.predict(X[:2], return_std=True)
+    draws = gp.sample_posterior(X[:2], size=2000)
+    np.testing.assert_allclose(draws.mean(axis=0), mean, atol=0.01)
+    np.testing.assert_allclose(draws.std(axis=0), sd, rtol=0.1)
+
+
 def test_theory_scale():
     gp = tk.NormingGP(tune="theory", beta=1.5).fit(*data(1025))
     assert gp.kernel_.tau == pytest.approx(1025**0.1)

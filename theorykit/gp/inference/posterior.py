@@ -94,7 +94,9 @@ class Posterior:
         for shape, users, coefficients in self._solutions:
             kriged = predictor.mean(shape, coefficients)
             for (j, atom), field in zip(users, kriged.T[p:], strict=True):
-                rows = picks[j] == [other.shape for other in self.atoms[j]].index(shape)
+                # Several atoms may stand on one shape, at the edge of the search space.
+                index = next(k for k, other in enumerate(self.atoms[j]) if other is atom)
+                rows = picks[j] == index
                 count = int(rows.sum())
                 if count == 0:
                     continue
