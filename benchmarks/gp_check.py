@@ -7,7 +7,8 @@ import theorykit as tk
 
 
 def check(estimator):
-    f, sizes = tk.Holder(1).sample(rng=7), 2 ** np.arange(7, 15) + 1
+    f = tk.Holder(1).sample(rng=7)
+    sizes = 2 ** np.arange(7, 15) + 1
     seconds, result = harness.timed(lambda: tk.check_rate(f, estimator, sizes, replicates=20))
     table = result.table
     return seconds, result.measured, table["risk"].tolist(), int(table["failed"].sum())
@@ -22,9 +23,13 @@ def gpboost(nu):
         import gpboost
 
         model = gpboost.GPModel(
-            gp_coords=X, cov_function="matern", cov_fct_shape=nu, gp_approx="vecchia_latent",
-            num_neighbors=10, matrix_inversion_method="cholesky",
-        )  # fmt: skip
+            gp_coords=X,
+            cov_function="matern",
+            cov_fct_shape=nu,
+            gp_approx="vecchia_latent",
+            num_neighbors=10,
+            matrix_inversion_method="cholesky",
+        )
         ones = np.ones((len(y), 1))
         model.fit(y=y, X=ones)
         field = np.ravel(model.predict_training_data_random_effects())

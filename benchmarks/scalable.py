@@ -3,23 +3,27 @@
 import numpy as np
 from harness import in_process, run, timed
 
-N, RANGE, NOISE = 10_000, 0.2, 0.1
+N = 10_000
+RANGE = 0.2
+NOISE = 0.1  # its variance
 
 
 def data():
     rng = np.random.default_rng(0)
-    X, new = rng.random((N, 2)), rng.random((1000, 2))
-    return X, np.sin(9 * X[:, 0]) * np.cos(7 * X[:, 1]) + NOISE**0.5 * rng.standard_normal(N), new
+    X = rng.random((N, 2))
+    new = rng.random((1000, 2))
+    y = np.sin(9 * X[:, 0]) * np.cos(7 * X[:, 1]) + NOISE**0.5 * rng.standard_normal(N)
+    return X, y, new
 
 
 def ours(name, options, with_sd):
     import theorykit as tk
 
     X, y, new = data()
-    gp = getattr(tk, name)(tk.Matern(1.5, RANGE), NOISE, "zero", False, **options)
-    seconds, result = timed(
-        lambda: gp.fit(X, y).predict(new, with_sd), 1 if name == "ExactGP" else 3
-    )
+    GP = getattr(tk, name)
+    gp = GP(tk.Matern(1.5, RANGE), noise_variance=NOISE, mean="zero", tune=False, **options)
+    repeats = 1 if name == "ExactGP" else 3
+    seconds, result = timed(lambda: gp.fit(X, y).predict(new, return_std=with_sd), repeats)
     return seconds, np.atleast_2d(result)[0].tolist()
 
 
@@ -35,9 +39,11 @@ def peer(features, dtype, tolerance):
 
     class Model(gpytorch.models.ExactGP):
         def __init__(self):
-            super().__init__(X, y, noise := gpytorch.likelihoods.GaussianLikelihood())
+            noise = gpytorch.likelihoods.GaussianLikelihood()
+            super().__init__(X, y, noise)
             self.kernel = gpytorch.kernels.MaternKernel(1.5)
-            self.kernel.lengthscale, noise.noise = RANGE, NOISE
+            self.kernel.lengthscale = RANGE
+            noise.noise = NOISE
             if features:
                 self.kernel = gpytorch.kernels.InducingPointKernel(self.kernel, X[inducing], noise)
 
@@ -53,9 +59,11 @@ def peer(features, dtype, tolerance):
         ):
             with settings.skip_posterior_variances(not features):
                 posterior = Model().eval()(new)
-            return (posterior.mean, posterior.variance)[0] if features else posterior.mean
+            if features:
+                _ = posterior.variance  # it is lazy, and our time includes it
+            return posterior.mean
 
-    seconds, mean = timed(predict, 3)
+    seconds, mean = timed(predict, repeats=3)
     return seconds, mean.tolist()
 
 

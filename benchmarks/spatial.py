@@ -17,7 +17,8 @@ def rmse(errors):
 def varying(n=10_000):
     """Return sites and two covariates, a response, and the mean of 1000 further rows."""
     rng = np.random.default_rng(0)
-    S, x = rng.random((n + 1000, 2)), rng.standard_normal((n + 1000, 2))
+    S = rng.random((n + 1000, 2))
+    x = rng.standard_normal((n + 1000, 2))
     mean = np.sin(7 * S[:, 0]) + x[:, 0] * np.cos(9 * S[:, 1]) + x[:, 1] * np.sin(11 * S.prod(1))
     return np.column_stack([S, x]), mean[:n] + 0.5 * rng.standard_normal(n), mean[n:]
 
@@ -38,7 +39,8 @@ def smoother(who):
 
 
 def svc(who):
-    (X, y, truth), n = varying(), 10_000
+    X, y, truth = varying()
+    n = len(y)
 
     def ours():
         import theorykit as tk
@@ -50,13 +52,20 @@ def svc(who):
 
         H = np.column_stack([np.ones(len(X)), X[:, 2:]])
         model = gpboost.GPModel(
-            gp_coords=X[:n, :2], gp_rand_coef_data=X[:n, 2:], cov_function="matern",
-            cov_fct_shape=1.5, gp_approx="vecchia", num_neighbors=30, num_parallel_threads=2,
-        )  # fmt: skip
+            gp_coords=X[:n, :2],
+            gp_rand_coef_data=X[:n, 2:],
+            cov_function="matern",
+            cov_fct_shape=1.5,
+            gp_approx="vecchia",
+            num_neighbors=30,
+            num_parallel_threads=2,
+        )
         model.fit(y, H[:n])
         model.set_prediction_data(num_neighbors_pred=30)
-        new = {"gp_coords_pred": X[n:, :2], "gp_rand_coef_data_pred": X[n:, 2:], "X_pred": H[n:]}
-        return rmse(model.predict(**new)["mu"] - truth)
+        result = model.predict(
+            gp_coords_pred=X[n:, :2], gp_rand_coef_data_pred=X[n:, 2:], X_pred=H[n:]
+        )
+        return rmse(result["mu"] - truth)
 
     return timed(ours, 2) if who == "ours" else timed(peer)
 
@@ -65,9 +74,12 @@ def gpboost_fit(sites, H, y, new_sites, new_H, m):
     import gpboost
 
     model = gpboost.GPModel(
-        gp_coords=sites, cov_function="exponential", gp_approx="vecchia", num_neighbors=m,
+        gp_coords=sites,
+        cov_function="exponential",
+        gp_approx="vecchia",
+        num_neighbors=m,
         num_parallel_threads=2,
-    )  # fmt: skip
+    )
     result = model.fit(y, H).predict(gp_coords_pred=new_sites, X_pred=new_H, predict_var=True)
     return result["mu"], np.sqrt(result["var"])
 
@@ -75,10 +87,10 @@ def gpboost_fit(sites, H, y, new_sites, new_H, m):
 def heaton(who, m):
     import theorykit as tk
 
-    parts = (
-        part.to_numpy() for _, part in pd.read_csv(DATA / "heaton_modis_lst.csv").groupby("test")
-    )
-    (X, y), (new, truth) = ((part[:, :2], part[:, 2]) for part in parts)
+    rows = pd.read_csv(DATA / "heaton_modis_lst.csv")
+    train, test = (part.to_numpy() for _, part in rows.groupby("test"))
+    X, y = train[:, :2], train[:, 2]
+    new, truth = test[:, :2], test[:, 2]
 
     def predict():
         if who == "ours":
@@ -93,29 +105,33 @@ def housing(who):
     from sklearn.ensemble import HistGradientBoostingRegressor
 
     import theorykit as tk
-    from theorykit.claims.housing import SITES, TARGET, folds, read
+    from theorykit.claims.li.housing import SITES, TARGET, folds, read
 
     frame, X = read(DATA / "california_housing.csv")
-    S, y = frame[SITES].to_numpy(), frame[TARGET].to_numpy() / 1e5
+    S = frame[SITES].to_numpy()
+    y = frame[TARGET].to_numpy() / 1e5
     Z = np.column_stack([S, X])
     H = np.column_stack([np.ones(len(y)), X])
     moments = np.zeros((2, len(y)))
 
-    def predict(a, b):
+    def predict(train, test):
         if who == "GPBoost":
-            return gpboost_fit(S[a], H[a], y[a], S[b], H[b], 30)
+            return gpboost_fit(S[train], H[train], y[train], S[test], H[test], m=30)
         if who == "SpatialRegressor":
-            return tk.SpatialRegressor(random_state=0).fit(Z[a], y[a]).predict(Z[b], True, True)
-        model = tk.SparseReLU if who == "SparseReLU" else HistGradientBoostingRegressor
-        A = Z if "coordinates" in who else X
-        return model(random_state=0).fit(A[a], y[a]).predict(A[b]), np.full(len(b), np.nan)
+            model = tk.SpatialRegressor(random_state=0).fit(Z[train], y[train])
+            return model.predict(Z[test], return_std=True, include_noise=True)
+        kind = tk.SparseReLU if who == "SparseReLU" else HistGradientBoostingRegressor
+        inputs = Z if "coordinates" in who else X
+        model = kind(random_state=0).fit(inputs[train], y[train])
+        return model.predict(inputs[test]), np.full(len(test), np.nan)
 
     def all_folds():
-        for a, b in folds(len(y), 0):
-            moments[:, b] = predict(a, b)
+        for train, test in folds(len(y), seed=0):
+            moments[:, test] = predict(train, test)
 
-    seconds = timed(all_folds)[0]
-    return seconds, 1e5 * rmse(moments[0] - y), np.mean(abs(moments[0] - y) < 1.96 * moments[1])
+    seconds, _ = timed(all_folds)
+    mean, sd = moments
+    return seconds, 1e5 * rmse(mean - y), np.mean(abs(mean - y) < 1.96 * sd)
 
 
 def main():

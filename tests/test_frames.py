@@ -110,15 +110,16 @@ def test_names_in_folds_priors_and_numbered_columns():
 
 def test_fit_spatial_predicts_new_rows_by_name():
     new = pd.DataFrame({"north": [0.1], "east": [0.5], "depth": [0.9]}, index=["well"])
-    fixed = {"nu": 1.5, "mean": "constant", "per_axis": False, "folds": 2}
-    predictions = tk.fit_spatial(FRAME, Y, ["east", "north"], new=new, **fixed).predictions
+    predictions = tk.fit_spatial(
+        FRAME, Y, ["east", "north"], new=new, nu=1.5, mean="constant", per_axis=False, folds=2
+    ).predictions
     assert predictions.loc["well", "mean"] == pytest.approx(4.5 + np.sin(1.5), abs=0.05)
 
 
 @pytest.mark.parametrize("names", [("lat", "lon"), ("decimalLatitude", "LONG_DD"), ("lat", "x")])
 def test_latitude_and_longitude_go_by_name(names):
     norway = np.column_stack([59 + 10 * FRAME.north, 5 + 20 * FRAME.east])
-    gp = tk.ExactGP(tk.Matern(1.5, 300, metric="lonlat"), 0.1, tune=False)
+    gp = tk.ExactGP(tk.Matern(1.5, 300, metric="lonlat"), noise_variance=0.1, tune=False)
     right = gp.fit(norway[:, ::-1], Y).log_marginal_likelihood()
     assert gp.fit(norway, Y).log_marginal_likelihood() != pytest.approx(right)
     assert gp.fit(pd.DataFrame(norway, columns=names), Y).log_marginal_likelihood() == right
@@ -128,7 +129,8 @@ def test_latitude_and_longitude_go_by_name(names):
 
 def test_rows_go_by_label_or_the_clash_is_named():
     labels = [f"well {k}" for k in range(60)]
-    X, y = FRAME.set_axis(labels), Y.set_axis(labels).sort_values()
+    X = FRAME.set_axis(labels)
+    y = Y.set_axis(labels).sort_values()
     assert tk.GAM().fit(X, y).score(X, y) > 0.999
     for call in (tk.GAM().fit, tk.fit_spatial):
         with pytest.raises(tk.InputError, match=r"y\.loc\[X\.index\]"):

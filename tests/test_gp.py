@@ -20,6 +20,7 @@ EACH = pytest.mark.parametrize("GP", [tk.NormingGP, tk.ExactGP, tk.NNGP])
 
 
 def data(shape, columns=None, seed=0):
+    """Return a grid and noisy values of a rough function: one response, or several columns."""
     X = tk.Grid(shape).points
     noise = np.random.default_rng(seed).standard_normal((columns or 1, len(X)))
     Y = 3 + tk.Holder(1, X.shape[1]).sample(seed)(X) + 0.5 * noise
@@ -45,14 +46,16 @@ def test_dag_against_gpdag(case):
     st.booleans(),
 )
 def test_norming_gp_against_its_dense_twin(shape, nu, length, constant, awkward):
-    rng, X = np.random.default_rng(0), tk.Grid(shape).points
+    rng = np.random.default_rng(0)
+    X = tk.Grid(shape).points
     if awkward:  # another box, repeats, a hole, shuffled rows
         hole = 4 if min(shape) > 1 and len(shape) > 1 else -1
         X = rng.permutation(np.vstack([X, X[:2]])[np.arange(len(X) + 2) != hole] * 2 - 5)
     y = rng.standard_normal(len(X)) + 2
     new = np.vstack([X[:3], X.min(0) + np.ptp(X, axis=0) * rng.uniform(-0.1, 1.1, (5, len(shape)))])
     kernel = tk.Matern(nu, length, 1.7)
-    gp = tk.NormingGP(kernel, 0.1, "constant" if constant else "zero", tune=False).fit(X, y)
+    mean = "constant" if constant else "zero"
+    gp = tk.NormingGP(kernel, noise_variance=0.1, mean=mean, tune=False).fit(X, y)
 
     dag = gp.dag_.grid
     families = join([dag.families, dag.attach(new[3:])])
@@ -67,8 +70,9 @@ def test_norming_gp_against_its_dense_twin(shape, nu, length, constant, awkward)
 
 def test_new_sites_krige_from_their_corner_set():
     X, y = data((9, 9))
-    kernel, x = tk.Matern(1.5, 0.3), [0.3, 0.66]
-    gp = tk.NormingGP(kernel, 0.1, "zero", tune=False).fit(X, y)
+    kernel = tk.Matern(1.5, 0.3)
+    x = [0.3, 0.66]
+    gp = tk.NormingGP(kernel, noise_variance=0.1, mean="zero", tune=False).fit(X, y)
     parents = [[0.25, 0.625], [0.25, 0.75], [0.375, 0.625]]
     weights = oracles.kriging(1.5, kernel.tau, parents, x)[0]
     assert gp.predict([x])[0] == pytest.approx(weights @ gp.predict(parents))
@@ -76,19 +80,28 @@ def test_new_sites_krige_from_their_corner_set():
 
 def test_posterior_mean_on_65537_points_against_the_augmented_system():
     X, y = data(2**16 + 1)
-    kernel, n = tk.Matern(2.5, 0.2), len(y)
-    gp = tk.NormingGP(kernel, 0.25, "zero", tune=False).fit(X, y)
-    x, parents = gp.dag_.points[:, 0], gp.dag_.parents
-    law = cache(lambda gaps: oracles.kriging(2.5, kernel.tau, [[g] for g in gaps], [0], 60))
-    B, D = sparse.eye_array(n, format="lil"), np.ones(n)
+    n = len(y)
+    kernel = tk.Matern(2.5, 0.2)
+    gp = tk.NormingGP(kernel, noise_variance=0.25, mean="zero", tune=False).fit(X, y)
+    x = gp.dag_.points[:, 0]
+    parents = gp.dag_.parents
+
+    @cache
+    def law(gaps):
+        return oracles.kriging(2.5, kernel.tau, [[gap] for gap in gaps], [0], 60)
+
+    # The prior's innovations are Bf, with variances D.
+    B = sparse.eye_array(n, format="lil")
+    D = np.ones(n)
     for i in range(2, n):
         own = parents[i][parents[i] >= 0]
         weights, D[i] = law(tuple(x[own] - x[i]))
-        B.rows[i], B.data[i] = map(
-            list, zip(*sorted([*zip(own, -weights, strict=True), (i, 1.0)]), strict=True)
-        )
+        entries = sorted([*zip(own, -weights, strict=True), (i, 1.0)])
+        B.rows[i] = [column for column, _ in entries]
+        B.data[i] = [value for _, value in entries]
     A = sparse.block_array([[sparse.eye_array(n), B.T], [B, sparse.diags_array(-D / 0.25)]]).tocsc()
-    b, lu = np.r_[y[np.rint(x * 2**16).astype(int)], np.zeros(n)], splu(A)
+    b = np.r_[y[np.rint(x * 2**16).astype(int)], np.zeros(n)]
+    lu = splu(A)
     solution = lu.solve(b)
     solution += lu.solve(b - A @ solution)
     error = np.abs(gp.predict(x[:, None]) - solution[:n]).max()
@@ -99,14 +112,18 @@ def test_posterior_mean_on_65537_points_against_the_augmented_system():
 @pytest.mark.parametrize("nu", [0.5, 0.8, 2.5])
 def test_exact_gp_against_scikit_learn(nu):
     rng = np.random.default_rng(0)
-    X, y, new = rng.random((60, 2)), rng.standard_normal(60), rng.random((9, 2))
+    X = rng.random((60, 2))
+    y = rng.standard_normal(60)
+    new = rng.random((9, 2))
     X[:15] = X[0]
     peer = GaussianProcessRegressor(1.3 * kernels.Matern(0.2, nu=nu), alpha=0.1, optimizer=None)
-    gp = tk.ExactGP(tk.Matern(nu, 0.2, 1.3), 0.1, "zero", tune=False).fit(X, y)
+    gp = tk.ExactGP(tk.Matern(nu, 0.2, 1.3), noise_variance=0.1, mean="zero", tune=False)
+    gp.fit(X, y)
     mean, sd = peer.fit(X, y).predict(new, return_std=True)
     assert gp.log_marginal_likelihood() == pytest.approx(peer.log_marginal_likelihood(), rel=1e-9)
     np.testing.assert_allclose(gp.predict(new, return_std=True), [mean, sd], rtol=1e-8)
-    np.testing.assert_allclose(gp.predict(new, True, include_noise=True)[1] ** 2, sd**2 + 0.1)
+    _, noisy_sd = gp.predict(new, return_std=True, include_noise=True)
+    np.testing.assert_allclose(noisy_sd**2, sd**2 + 0.1)
 
 
 @EACH
@@ -115,8 +132,10 @@ def test_exact_gp_against_scikit_learn(nu):
 def test_tuning_against_nelder_mead(GP, noise, shape):
     gp = GP(noise_variance=noise).fit(*data(shape))
 
-    def loss(p):
-        return -gp.log_marginal_likelihood(tk.Matern(2.5, *np.exp(p[:2])), noise or np.exp(p[2]))
+    def loss(logs):
+        length_scale, variance, free_noise = np.exp(logs)
+        kernel = tk.Matern(2.5, length_scale, variance)
+        return -gp.log_marginal_likelihood(kernel, noise or free_noise)
 
     start = np.log([gp.kernel_.length_scale, gp.kernel_.variance, gp.noise_variance_])
     assert -loss(start) == pytest.approx(gp.log_marginal_likelihood())
@@ -126,14 +145,19 @@ def test_tuning_against_nelder_mead(GP, noise, shape):
 
 def test_hyperprior_against_quadrature():
     X, y = data(65)
-    gp = tk.NormingGP(tk.Matern(1.5), 0.25, tune="hyperprior").fit(X, y)
-    taus, new = np.geomspace(1, 100, 150), [[0.123], [0.5]]
-    fits = [tk.NormingGP(tk.Matern.from_tau(1.5, t), 0.25, tune=False).fit(X, y) for t in taus]
+    new = [[0.123], [0.5]]
+    gp = tk.NormingGP(tk.Matern(1.5), noise_variance=0.25, tune="hyperprior").fit(X, y)
+    taus = np.geomspace(1, 100, 150)
+    fits = [
+        tk.NormingGP(tk.Matern.from_tau(1.5, tau), noise_variance=0.25, tune=False).fit(X, y)
+        for tau in taus
+    ]
     logs = np.array([fit.log_marginal_likelihood() for fit in fits]) - (65 * taus**3) ** 0.25 / 2
     weights = np.exp(logs - logs.max()) / np.exp(logs - logs.max()).sum()
     means, sds = np.transpose([fit.predict(new, return_std=True) for fit in fits], (1, 0, 2))
-    expected = weights @ means, np.sqrt(weights @ (sds**2 + means**2) - (weights @ means) ** 2)
-    np.testing.assert_allclose(gp.predict(new, return_std=True), expected, atol=1e-3)
+    mean = weights @ means
+    sd = np.sqrt(weights @ (sds**2 + means**2) - mean**2)
+    np.testing.assert_allclose(gp.predict(new, return_std=True), [mean, sd], atol=1e-3)
 
 
 def test_hyperprior_draws_when_tau_reaches_its_limit():
@@ -198,6 +222,10 @@ def test_errors_name_the_cause():
     X, y = data(30)
     for gp, sites, response, message in [
         (tk.NNGP(order="maxmin"), X, y, "did you mean 'maximin'"),
+        (tk.ExactGP(mean="linaer"), X, y, "did you mean 'linear'"),
+        (tk.IterativeGP(method="lanzcos"), X, y, "did you mean 'lanczos'"),
+        (tk.IterativeGP(tune="hyperprior"), X, y, "solves for one kernel"),
+        (tk.VariationalGP(tk.Matern(1, (1,))), X, y, "VariationalGP learns one length scale"),
         (tk.NNGP(tk.Matern(1, (1, 2))), X, y, "2 length scales"),
         (tk.NNGP(site_columns=[0, 1]), X, y, "1 feature"),
         (tk.NNGP(tk.Matern(), tune=False, estimate_nu=True), X, y, "needs tune=True"),
@@ -208,7 +236,7 @@ def test_errors_name_the_cause():
         (tk.NormingGP(tune="theory"), X, y, "give both"),
         (tk.NormingGP(tune="theory", beta=3), X, y, "beta ≤ nu"),
         (tk.NormingGP(tk.Matern(200)), X, y, "parents"),
-        (tk.ExactGP(tk.Matern(10), 1e-18, tune=False), X, y, "raise noise_variance"),
+        (tk.ExactGP(tk.Matern(10), noise_variance=1e-18, tune=False), X, y, "raise noise_variance"),
     ]:
         with pytest.raises(ValueError, match=message):
             gp.fit(sites, response)

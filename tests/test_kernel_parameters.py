@@ -24,7 +24,8 @@ WITH_KERNELS = [
 def test_a_kernel_is_replaced_and_never_changed(GP):
     given = tk.Matern(1.5, 0.3, 2.0)
     gp = GP(kernel=given).set_params(kernel__nu=0.5)
-    assert (clone(gp).kernel, given.nu) == (tk.Matern(0.5, 0.3, 2.0), 1.5)
+    assert clone(gp).kernel == tk.Matern(0.5, 0.3, 2.0)
+    assert given.nu == 1.5
     assert gp.get_params()["kernel__length_scale"] == 0.3
     assert GP().set_params(kernel__nu=0.5).kernel.nu == 0.5
     assert GP().set_params(kernel__variance=3, kernel=given).kernel == tk.Matern(1.5, 0.3, 3)

@@ -10,6 +10,7 @@ SCATTERED = np.random.default_rng(5).random((300, 3))
 
 
 def risks(estimator, X, count, truth=0.0):
+    """Return the mean squared error of each of ``count`` fits, under noise of variance 0.25."""
     noise = 0.5 * np.random.default_rng(0).standard_normal((len(X), count))
     truth = np.reshape(truth, (-1, 1))
     return ((estimator.fit(X, truth + noise).predict(X) - truth) ** 2).mean(axis=0)
@@ -18,7 +19,7 @@ def risks(estimator, X, count, truth=0.0):
 @pytest.mark.slow
 @pytest.mark.parametrize("gp", GPS, ids=repr)
 def test_pure_noise_on_a_grid(gp):
-    assert risks(gp, tk.Grid((33, 33)).points, 20).max() < 0.005
+    assert risks(gp, tk.Grid((33, 33)).points, count=20).max() < 0.005
 
 
 @pytest.mark.parametrize("gp", GPS, ids=repr)
@@ -29,7 +30,7 @@ def test_pure_noise_on_a_grid(gp):
 )
 def test_pure_noise_is_not_called_signal(gp, X):
     # Calling it signal costs its variance, 0.25; a fitted parameter costs 0.25/n.
-    assert risks(gp, X, 5).mean() < 10 * 0.25 / len(X)
+    assert risks(gp, X, count=5).mean() < 10 * 0.25 / len(X)
 
 
 @pytest.mark.parametrize(
@@ -47,20 +48,23 @@ def test_pure_noise_is_not_called_signal(gp, X):
     ids=repr,
 )
 def test_nor_by_any_other_gp(gp):
-    X = tk.Grid((13, 13)).points * [1, 50 if getattr(gp, "per_axis", False) else 1]
-    assert risks(gp, X, 4).mean() < 10 * 0.25 / len(X)
+    X = tk.Grid((13, 13)).points
+    if getattr(gp, "per_axis", False):
+        X = X * [1, 50]
+    assert risks(gp, X, count=4).mean() < 10 * 0.25 / len(X)
 
 
 def test_nor_by_varying_coefficients():
     covariate = np.random.default_rng(1).standard_normal(169)
     X = np.column_stack([tk.Grid((13, 13)).points, covariate])
-    assert risks(tk.GPSVC(n_neighbors=10), X, 4, truth=covariate).mean() < 15 * 0.25 / len(X)
+    gp = tk.GPSVC(n_neighbors=10)
+    assert risks(gp, X, count=4, truth=covariate).mean() < 15 * 0.25 / len(X)
 
 
 def test_a_faint_signal_costs_little_more_than_ignoring_it():
     X = tk.Grid((33, 33)).points
     truth = 0.05 * np.sin(40 * X[:, 0]) * np.sin(40 * X[:, 1])
-    assert risks(tk.NormingGP(), X, 10, truth).max() < 0.005
+    assert risks(tk.NormingGP(), X, count=10, truth=truth).max() < 0.005
 
 
 @pytest.mark.parametrize("gp", GPS, ids=repr)

@@ -20,9 +20,19 @@ LIMITS = [
 
 
 def data(n=60, dim=2):
+    """Return sites, responses and new sites."""
     rng = np.random.default_rng(n)
     X = rng.random((n, dim))
-    return X, np.sin(5 * X.sum(axis=1)) + 0.3 * rng.standard_normal(n), rng.random((7, dim))
+    y = np.sin(5 * X.sum(axis=1)) + 0.3 * rng.standard_normal(n)
+    return X, y, rng.random((7, dim))
+
+
+def untuned(GP, kernel=KERNEL, mean="zero", **options):
+    return GP(kernel, noise_variance=0.1, mean=mean, tune=False, **options)
+
+
+def moments(gp, X):
+    return gp.predict(X, return_std=True)
 
 
 @given(
@@ -34,51 +44,58 @@ def data(n=60, dim=2):
 def test_each_limit_is_the_exact_gp(limit, mean, n, dim):
     X, y, new = data(n, dim)
     X[:3] = X[3]
-    gp, exact = (GP(KERNEL, 0.1, mean, False, **k).fit(X, y) for GP, k in (limit, (tk.ExactGP, {})))
-    np.testing.assert_allclose(gp.predict(new, True), exact.predict(new, True), atol=1e-8)
+    GP, options = limit
+    gp = untuned(GP, mean=mean, **options).fit(X, y)
+    exact = untuned(tk.ExactGP, mean=mean).fit(X, y)
+    np.testing.assert_allclose(moments(gp, new), moments(exact, new), atol=1e-8)
     assert gp.log_marginal_likelihood() == pytest.approx(exact.log_marginal_likelihood(), rel=1e-8)
 
 
 @pytest.mark.parametrize("rescale", [False, True])
 def test_product_against_its_experts(rescale):
-    (X, y, new), k = data(), 3 if rescale else 1
-    gp = tk.ProductOfExperts(KERNEL, 0.1, "zero", False, 3, rescale=rescale).fit(X, y)
-    expert = tk.ExactGP(tk.Matern(1.5, 0.3, 2 * k), 0.1, "zero", False)
-    rows = [cdist(e.sites, X).argmin(axis=1) for e in gp._posteriors[0].model.experts]
-    means, sds = np.swapaxes([expert.fit(X[r], y[r]).predict(new, True) for r in rows], 0, 1)
+    X, y, new = data()
+    gp = untuned(tk.ProductOfExperts, n_experts=3, rescale=rescale).fit(X, y)
+    inflation = 3 if rescale else 1
+    expert = untuned(tk.ExactGP, tk.Matern(1.5, 0.3, variance=2 * inflation))
+    parts = [cdist(each.sites, X).argmin(axis=1) for each in gp._posteriors[0].model.experts]
+    means, sds = np.swapaxes([moments(expert.fit(X[rows], y[rows]), new) for rows in parts], 0, 1)
     expected = means.mean(axis=0), np.sqrt((sds**2).sum(axis=0)) / 3
-    np.testing.assert_allclose(gp.predict(new, True), expected)
+    np.testing.assert_allclose(moments(gp, new), expected)
 
 
 def test_mixture_against_its_experts():
     X, y, _ = data(dim=1)
-    gp, left = tk.MixtureOfExperts(KERNEL, 0.1, "zero", False, 2).fit(X, y), X[:, 0] < np.median(X)
+    gp = untuned(tk.MixtureOfExperts, n_experts=2).fit(X, y)
+    left = X[:, 0] < np.median(X)
     for side in (left, ~left):
-        expert = tk.ExactGP(KERNEL, 0.1, "zero", False).fit(X[side], y[side])
-        np.testing.assert_allclose(gp.predict(X[side], True), expert.predict(X[side], True))
+        expert = untuned(tk.ExactGP).fit(X[side], y[side])
+        np.testing.assert_allclose(moments(gp, X[side]), moments(expert, X[side]))
 
 
 def test_inducing_points_against_titsias_formulas():
     X, y, new = data()
-    gp = tk.VariationalGP(KERNEL, 0.1, "zero", False, 12).fit(X, y)
+    gp = untuned(tk.VariationalGP, n_features=12).fit(X, y)
     U = gp._posteriors[0].model.points
     Kuu, Kuf, Kun = (KERNEL(cdist(U, A)) for A in (U, X, new))
-    Q, S = Kuf.T @ np.linalg.solve(Kuu, Kuf), np.linalg.inv(Kuu + Kuf @ Kuf.T / 0.1)
+    Q = Kuf.T @ np.linalg.solve(Kuu, Kuf)
+    S = np.linalg.inv(Kuu + Kuf @ Kuf.T / 0.1)
     C = Q + 0.1 * np.eye(60)
-    bound = (
-        -(np.linalg.slogdet(2 * np.pi * C)[1] + y @ np.linalg.solve(C, y) + (120 - Q.trace()) / 0.1)
-        / 2
-    )
-    variance = 2 - np.diag(Kun.T @ (np.linalg.inv(Kuu) - S) @ Kun)
+    logdet = np.linalg.slogdet(2 * np.pi * C).logabsdet
+    left_out = 60 * KERNEL.variance - Q.trace()
+    bound = -(logdet + y @ np.linalg.solve(C, y) + left_out / 0.1) / 2
+    mean = Kun.T @ S @ Kuf @ y / 0.1
+    variance = KERNEL.variance - np.diag(Kun.T @ (np.linalg.inv(Kuu) - S) @ Kun)
     assert gp.log_marginal_likelihood() == pytest.approx(bound)
-    np.testing.assert_allclose(gp.predict(new, True), [Kun.T @ S @ Kuf @ y / 0.1, variance**0.5])
+    np.testing.assert_allclose(moments(gp, new), [mean, variance**0.5])
 
 
 @pytest.mark.parametrize(
     "gp",
-    [tk.VariationalGP(KERNEL, 0.1, "zero", False, 15, features="spectral"),
-     tk.IterativeGP(KERNEL, 0.1, "zero", False, 15, method="lanczos")],
-)  # fmt: skip
+    [
+        untuned(tk.VariationalGP, n_features=15, features="spectral"),
+        untuned(tk.IterativeGP, n_iter=15, method="lanczos"),
+    ],
+)
 def test_spectral_methods_against_the_leading_eigenvectors(gp):
     X, y, new = data()
     sizes, axes = np.linalg.eigh(KERNEL(cdist(X, X)))
@@ -88,10 +105,7 @@ def test_spectral_methods_against_the_leading_eigenvectors(gp):
 
 def test_conjugate_gradients_against_scipy_and_the_variance_shrinks_to_the_exact_one():
     X, y, new = data()
-    fits = [
-        tk.IterativeGP(KERNEL, 0.1, "zero", False, k).fit(X, y).predict(new, True)
-        for k in (5, 20, 60)
-    ]
+    fits = [moments(untuned(tk.IterativeGP, n_iter=k).fit(X, y), new) for k in (5, 20, 60)]
     weights = cg(KERNEL(cdist(X, X)) + 0.1 * np.eye(60), y, maxiter=5)[0]
     np.testing.assert_allclose(fits[0][0], KERNEL(cdist(new, X)) @ weights)
     assert (np.diff([sd for _, sd in fits], axis=0) < 0).all()
@@ -100,11 +114,9 @@ def test_conjugate_gradients_against_scipy_and_the_variance_shrinks_to_the_exact
 @pytest.mark.parametrize("rtol", [1e-4, 1e-8])  # with the matrix kept, and without
 def test_many_sites_give_the_exact_mean(rtol):
     X, y, new = data(2101)
-    gp = tk.IterativeGP(KERNEL, 0.1, tune=False, rtol=rtol)
-    exact = tk.ExactGP(KERNEL, 0.1, tune=False)
-    np.testing.assert_allclose(
-        gp.fit(X, y).predict(new), exact.fit(X, y).predict(new), atol=10 * rtol
-    )
+    gp = untuned(tk.IterativeGP, mean="constant", rtol=rtol).fit(X, y)
+    exact = untuned(tk.ExactGP, mean="constant").fit(X, y)
+    np.testing.assert_allclose(gp.predict(new), exact.predict(new), atol=10 * rtol)
 
 
 @pytest.mark.parametrize(

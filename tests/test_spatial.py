@@ -15,13 +15,15 @@ from sklearn.utils.estimator_checks import check_estimator
 from statsmodels.nonparametric.kernel_regression import KernelReg
 
 import theorykit as tk
-from theorykit.claims import designs, floors, housing, tables
+from theorykit.claims.li import designs, floors, housing, tables
+from theorykit.claims.options import Options
 from theorykit.networks.data import Contrasts, Data
 from theorykit.networks.trainer import Trainer, cosine
 from theorykit.spatial.decorrelation import decorrelate
 
 
 def smooth(n, dim, seed=0):
+    """Return covariates, noisy responses, and the additive function behind them."""
     rng = np.random.default_rng(seed)
     X = rng.random((n, dim))
     truth = np.sin(2 * np.pi * X[:, 0]) + 4 * ((X[:, 1:] - 0.5) ** 2).sum(axis=1)
@@ -30,11 +32,12 @@ def smooth(n, dim, seed=0):
 
 @given(st.integers(5, 60), st.integers(1, 3), st.floats(0.1, 2))
 def test_nadaraya_watson_against_statsmodels(n, dim, h):
-    (X, y, _), new, bandwidth = smooth(n, dim), smooth(7, dim, 1)[0], h * np.arange(1, dim + 1)
+    X, y, _ = smooth(n, dim)
+    new, _, _ = smooth(7, dim, seed=1)
+    bandwidth = h * np.arange(1, dim + 1)
     peer = KernelReg(y, X, "c" * dim, "lc", bw=bandwidth, rng=0).fit(new)[0]
-    np.testing.assert_allclose(
-        tk.NadarayaWatson(bandwidth).fit(X, y).predict(new), peer, atol=1e-12
-    )
+    ours = tk.NadarayaWatson(bandwidth).fit(X, y).predict(new)
+    np.testing.assert_allclose(ours, peer, atol=1e-12)
 
 
 def test_bandwidth_against_statsmodels():
@@ -45,7 +48,8 @@ def test_bandwidth_against_statsmodels():
 
 @pytest.mark.parametrize("penalty", [0.1, 30])
 def test_gam_against_pygam(penalty):
-    (X, y, _), new = smooth(300, 3), smooth(20, 3, 1)[0] * 1.2 - 0.1
+    X, y, _ = smooth(300, 3)
+    new = smooth(20, 3, seed=1)[0] * 1.2 - 0.1  # some lie beyond the data
     peer = pygam.LinearGAM(lam=penalty).fit(X, y).predict(new)
     np.testing.assert_allclose(tk.GAM(penalty=penalty).fit(X, y).predict(new), peer, atol=1e-5)
 
@@ -69,7 +73,8 @@ def test_an_estimated_link_does_not_extrapolate():
 
 def test_svc_against_a_dense_gp():
     rng = np.random.default_rng(0)
-    S, x = rng.random((125, 2)), np.column_stack([np.ones(125), 3 * rng.standard_normal(125)])
+    S = rng.random((125, 2))
+    x = np.column_stack([np.ones(125), 3 * rng.standard_normal(125)])
     S[1] = S[0]
     fields = [tk.sample_field(tk.Matern(1.5, r), S, rng=k)[0] for k, r in enumerate((0.2, 0.5))]
     y = ((x * (np.transpose(fields) + 1)).sum(axis=1) + 0.3 * rng.standard_normal(125))[:120]
@@ -80,8 +85,10 @@ def test_svc_against_a_dense_gp():
         r0, v0, r1, v1, noise = np.exp(theta)
         D = cdist(S, S)
         K = tk.Matern(1.5, r0, v0)(D) + tk.Matern(1.5, r1, v1)(D) * np.outer(x[:, 1], x[:, 1])
-        P, H = np.linalg.inv(K[:120, :120] + noise * np.eye(120)), x[:120]
-        r = y - H @ (beta := np.linalg.solve(H.T @ P @ H, H.T @ P @ y))
+        P = np.linalg.inv(K[:120, :120] + noise * np.eye(120))
+        H = x[:120]
+        beta = np.linalg.solve(H.T @ P @ H, H.T @ P @ y)
+        r = y - H @ beta
         loglik = (np.linalg.slogdet(P / (2 * np.pi))[1] - r @ P @ r) / 2
         return loglik, x[120:] @ beta + K[120:, :120] @ P @ r, x[120:] @ beta
 
@@ -96,26 +103,33 @@ def test_svc_against_a_dense_gp():
 @pytest.mark.parametrize(
     "estimator",
     [
-        tk.NadarayaWatson(), tk.GAM(), tk.GAM("estimated", 8), tk.GPSVC([0], n_neighbors=10, tol=1),
+        tk.NadarayaWatson(),
+        tk.GAM(),
+        tk.GAM("estimated", n_splines=8),
+        tk.GPSVC([0], n_neighbors=10, tol=1),
         tk.SpatialRegressor(LinearRegression(), [0], field=tk.NNGP(n_neighbors=5), n_folds=2),
     ],
     ids=lambda estimator: type(estimator).__name__,
-)  # fmt: skip
+)
 def test_scikit_learns_checks(estimator):
     check_estimator(estimator, on_skip=None)
 
 
 def field_data(seed, kernel, side=30, noise=0.5):
-    S, (X, _, truth) = tk.Grid((side, side)).points, smooth(side**2, 3, seed)
-    errors = tk.sample_field(kernel, tk.Grid((side, side)), rng=seed)[0]
+    """Return sites and covariates, responses with dependent errors, and the trend."""
+    grid = tk.Grid((side, side))
+    X, _, truth = smooth(side**2, 3, seed)
+    errors = tk.sample_field(kernel, grid, rng=seed)[0]
     errors += noise * np.random.default_rng([seed, 1]).standard_normal(side**2)
-    return np.column_stack([S, X]), truth + errors, truth
+    return np.column_stack([grid.points, X]), truth + errors, truth
 
 
 def test_contrasts_whiten_the_field():
-    S, kernel = smooth(200, 2)[0], tk.Matern(0.5, 0.2, 9)
+    S, _, _ = smooth(200, 2)
     S[1] = S[0]
-    members, coefficients = decorrelate(S, tk.NNGP(kernel, 0.25, tune=False).fit(S, S[:, 0]))
+    kernel = tk.Matern(0.5, 0.2, 9)
+    field = tk.NNGP(kernel, noise_variance=0.25, tune=False).fit(S, S[:, 0])
+    members, coefficients = decorrelate(S, field)
     R = np.zeros((200, 200))
     np.add.at(R, (members[:, :1], members), coefficients)
     C = R @ (kernel(cdist(S, S)) + 0.25 * np.eye(200)) @ R.T
@@ -125,7 +139,8 @@ def test_contrasts_whiten_the_field():
 
 def test_training_on_contrasts_reaches_generalised_least_squares():
     rng = np.random.default_rng(0)
-    x, y = rng.random((50, 1)), rng.standard_normal(50)
+    x = rng.random((50, 1))
+    y = rng.standard_normal(50)
     contrasts = Contrasts(rng.integers(50, size=(40, 3)), rng.standard_normal((40, 3)))
     start = [np.array([[1.0], [0.0]]), np.zeros((2, 1))]  # the hidden unit is x, and is frozen
     fitted = Trainer(start, [0, 0.02], [0, 0]).run(Data(x, y, contrasts), 40, cosine(3000), 0)
@@ -134,9 +149,10 @@ def test_training_on_contrasts_reaches_generalised_least_squares():
 
 
 def test_a_backfitted_linear_trend_is_generalised_least_squares():
-    X, y, _ = field_data(0, kernel := tk.Matern(0.5, 0.2, 9))
-    field = tk.NNGP(kernel, 0.25, tune=False)
-    exact = tk.ExactGP(kernel, 0.25, tune=False, site_columns=[0, 1]).fit(X, y)
+    kernel = tk.Matern(0.5, 0.2, 9)
+    X, y, _ = field_data(0, kernel)
+    field = tk.NNGP(kernel, noise_variance=0.25, tune=False)
+    exact = tk.ExactGP(kernel, noise_variance=0.25, tune=False, site_columns=[0, 1]).fit(X, y)
     model = tk.SpatialRegressor(LinearRegression(), field=field, random_state=0).fit(X, y)
     np.testing.assert_allclose(model.pilot_.coef_, exact.coef_, atol=0.03)
     assert abs(LinearRegression().fit(X[:, 2:], y).coef_ - exact.coef_).max() > 0.1
@@ -144,7 +160,7 @@ def test_a_backfitted_linear_trend_is_generalised_least_squares():
 
 @pytest.mark.parametrize("trend", [None, HistGradientBoostingRegressor(max_iter=30)])
 def test_trend_plus_field_has_calibrated_intervals(trend):
-    X, y, truth = field_data(1, tk.Matern(0.5, 0.2, 9), 40)
+    X, y, truth = field_data(1, tk.Matern(0.5, 0.2, 9), side=40)
     test = np.random.default_rng(0).random(1600) < 0.4
     model = tk.SpatialRegressor(trend, random_state=0).fit(X[~test], y[~test])
     mean, sd = model.predict(X[test], return_std=True, include_noise=True)
@@ -163,7 +179,8 @@ def test_trend_plus_field_has_calibrated_intervals(trend):
 def test_the_decorrelated_loss_gains(kernel, noise, most):
     errors = []
     for seed in range(1001, 1031):
-        (X, y, _), (new, _, truth) = field_data(seed, kernel, noise=noise), smooth(1000, 3)
+        X, y, _ = field_data(seed, kernel, noise=noise)
+        new, _, truth = smooth(1000, 3)
         model = tk.SpatialRegressor(random_state=seed).fit(X, y)
         plain = tk.SparseReLU(random_state=seed).fit(X[:, 2:], y)
         fits = (
@@ -179,7 +196,7 @@ def test_the_decorrelated_loss_gains(kernel, noise, most):
 
 def test_blocked_folds():
     X, y, _ = field_data(0, tk.Matern(0.5, 0.2))
-    folds = tk.SpatialFolds(4, 0.25, site_columns=[0, 1])
+    folds = tk.SpatialFolds(4, block=0.25, site_columns=[0, 1])
     assert sorted(np.concatenate([test for _, test in folds.split(X)])) == list(range(900))
     for train, test in folds.split(X):
         assert not {*map(tuple, X[train, :2] // 0.25)} & {*map(tuple, X[test, :2] // 0.25)}
@@ -187,14 +204,18 @@ def test_blocked_folds():
     assert len(cross_val_score(gp, X, y, cv=folds)) == 4
     assert tk.SparseReLU([8], cv=tk.SpatialFolds(2, sites=X[:, :2])).fit(X[:, 2:], y).width_
     with pytest.raises(ValueError, match="too few for 5 folds"):
-        list(tk.SpatialFolds(5, 0.7).split(X[:, :2]))
+        list(tk.SpatialFolds(5, block=0.7).split(X[:, :2]))
 
 
 def test_a_million_rows_stream_in_constant_memory():
-    net, (new, _, truth), errors, memory = tk.SparseReLU(random_state=0), smooth(2000, 3), [], []
+    net = tk.SparseReLU(random_state=0)
+    new, _, truth = smooth(2000, 3)
+    errors = []
+    memory = []
     tracemalloc.start()
     for k in range(100):
-        net.partial_fit(*smooth(10_000, 3, k + 1)[:2])
+        X, y, _ = smooth(10_000, 3, seed=k + 1)
+        net.partial_fit(X, y)
         if k in (0, 9, 99):
             errors.append(np.mean((net.predict(new) - truth) ** 2))
             memory.append(tracemalloc.get_traced_memory()[0])
@@ -217,13 +238,16 @@ def test_floors():
     # By quadrature, to about 0.002: at n = 100 and ρ = 0.1, then at n = 900 and ρ = 1.
     assert designs.li_designs(1, "fixed")[0].floors == pytest.approx((1.223, 1.223), abs=0.003)
     assert designs.li_designs(2, "expanding")[8].floors == pytest.approx((1.626, 1.995), abs=0.003)
-    check = next(floors.floors(0))
+    check = next(floors.floors(Options(seed=0)))
     low = check.table[check.table["z"] < -3]
     # Only one of the ten is too low wherever the test sites lie, and the verdict rests on it.
     assert (check.verdict, check.measured) == ("contradicted", 1)
     assert low.groupby(["table", "method"]).size().to_dict() == {
-        (2, "DNN"): 2, (3, "DNN"): 2, (4, "DNN"): 3, (4, "N-W"): 3,
-    }  # fmt: skip
+        (2, "DNN"): 2,
+        (3, "DNN"): 2,
+        (4, "DNN"): 3,
+        (4, "N-W"): 3,
+    }
 
 
 def test_the_floor_at_the_easiest_site_against_the_kalman_smoother():
@@ -246,7 +270,7 @@ def test_the_least_linear_error_against_plain_simulation():
 def test_lis_gp_svc_is_scored_by_its_fixed_effects():
     design = designs.li_designs(1, "expanding")[6]  # n = 300 and ρ = 0.1, where Li prints 0.13
     methods = {"fixed": designs.li_estimators()["GP-SVC"], "kriged": tk.GPSVC()}
-    fixed, kriged = tk.compare(design, methods, 6)["MSEE"]
+    fixed, kriged = tk.compare(design, methods, replicates=6)["MSEE"]
     assert fixed < min(0.25, kriged / 2)
 
 
@@ -288,10 +312,10 @@ def test_table_5_scores_gp_svc_by_its_fixed_effects(public_data, tmp_path):
 
 def test_comparison_against_closed_forms():
     design = tk.SpatialDesign(lambda u, _: (0 * u, 0 * u), tk.Grid(100, 10), tk.Matern(0.5, 0.5))
-    oracle = tk.NNGP(design.kernel, 1, "zero", tune=False)
-    level, kriging = tk.compare(
-        design, {"mean": LinearRegression(), "oracle": oracle}, 300
-    ).itertuples()
-    variance = design.kernel(cdist(*[design.grid.points] * 2)).mean() + 1 / 100
+    oracle = tk.NNGP(design.kernel, noise_variance=1, mean="zero", tune=False)
+    methods = {"mean": LinearRegression(), "oracle": oracle}
+    level, kriging = tk.compare(design, methods, replicates=300, n_jobs=1).itertuples()
+    sites = design.grid.points
+    variance = design.kernel(cdist(sites, sites)).mean() + 1 / 100
     assert abs(level.MSEE - variance) < 3 * level.MSEE_se
     assert abs(kriging.MSPE - kriging.floor) < 3 * kriging.MSPE_se
