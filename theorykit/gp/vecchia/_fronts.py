@@ -2,6 +2,10 @@
 
 Nodes are numbered in the order of elimination. Front f eliminates the nodes ``first[f]`` to
 ``first[f + 1]``, and is a dense matrix over those and its border ``border[edge[f] : edge[f + 1]]``.
+
+A front has ``own`` nodes and ``rim`` more on its border, ``size`` in all. Its rows are ``ld``
+apart, and have ``end`` entries with the right-hand sides. ``weights`` and ``roots`` are the tables
+of kriging weights and of conditional standard deviations.
 """
 
 import math
@@ -28,12 +32,22 @@ class Fronts(NamedTuple):
     owned: Ints  # front f takes the families or cliques owned[f] to owned[f + 1]
     parents: Ints  # where each one's parents or members stand in that front, padded with −1
     shape: Ints  # its row in the tables of weights and variances
-    innovations: bool
+    innovations: bool  # whether the elimination is by innovations, or else by cliques
 
 
 @jit
-def _substitute(A: Pointer, ld: int, own: int, size: int, end: int, parents: Pointer, m: int,
-                shape: Pointer, weights: Floats, roots: Floats) -> None:  # fmt: skip
+def _substitute(
+    A: Pointer,
+    ld: int,
+    own: int,
+    size: int,
+    end: int,
+    parents: Pointer,
+    m: int,
+    shape: Pointer,
+    weights: Floats,
+    roots: Floats,
+) -> None:
     """Change variables from each own node f = w·parents + √v·z to its innovation z."""
     for e in range(own):
         for i in range(e + 1, size):
@@ -44,10 +58,12 @@ def _substitute(A: Pointer, ld: int, own: int, size: int, end: int, parents: Poi
         r2 = at(A, i * ld + 2 * ld)
         r3 = at(A, i * ld + 3 * ld)
         for e in range(own):
-            x0, x1, x2, x3, root = r0[e], r1[e], r2[e], r3[e], roots[shape[e]]
+            x0, x1, x2, x3 = r0[e], r1[e], r2[e], r3[e]
+            root = roots[shape[e]]
             r0[e], r1[e], r2[e], r3[e] = root * x0, root * x1, root * x2, root * x3
             for k in range(m):
-                p, w = parents[e * m + k], at(weights, shape[e] * m)[k]
+                p = parents[e * m + k]
+                w = at(weights, shape[e] * m)[k]
                 if p >= 0:
                     r0[p] += w * x0
                     r1[p] += w * x1
@@ -69,8 +85,11 @@ def _substitute(A: Pointer, ld: int, own: int, size: int, end: int, parents: Poi
 def _assemble(A: Pointer, ld: int, members: Pointer, m: int, b: Pointer, root: float) -> None:
     """Add one clique's term bb′/v to the upper triangle."""
     for i in range(m):
-        p, scaled = members[i], b[i] / root**2
-        for k in range(i + 1 if p >= 0 and scaled else 0):
+        p = members[i]
+        scaled = b[i] / root**2
+        if p < 0 or scaled == 0:
+            continue
+        for k in range(i + 1):
             q = members[k]
             if q >= 0:
                 A[min(p, q) * ld + max(p, q)] += scaled * b[k]
@@ -78,8 +97,17 @@ def _assemble(A: Pointer, ld: int, members: Pointer, m: int, b: Pointer, root: f
 
 @jit
 def _add(y: Pointer, a: float, x: Pointer, count: int) -> None:
+    """Add a·x to y."""
     for j in range(count):
         y[j] += a * x[j]
+
+
+@jit
+def _copy(target: Pointer, source: Pointer, count: int) -> Pointer:
+    """Copy some numbers, and point past the copy."""
+    for j in range(count):
+        target[j] = source[j]
+    return at(target, count)
 
 
 @jit
@@ -113,19 +141,34 @@ def _cholesky(A: Pointer, ld: int, own: int, size: int, end: int) -> None:
 
 
 @jit
-def eliminate(fronts: Fronts, weights: Floats, roots: Floats, precision: Floats, B: Floats,
-              front: Floats, stack: Floats, factor: Floats) -> float:  # fmt: skip
+def eliminate(
+    fronts: Fronts,
+    weights: Floats,
+    roots: Floats,
+    precision: Floats,
+    B: Floats,
+    front: Floats,
+    stack: Floats,
+    factor: Floats,
+) -> float:
     """Factor the posterior precision as U′U. S maps the variables (innovations or nodes) to nodes.
 
     Overwrites B with U′⁻¹S′B, stores U in ``factor`` unless that is empty, and returns the
     log-determinant.
     """
     first, edge, _, lifted, above, owned, parents, shape, innovations = fronts
-    columns, m = B.shape[1], parents.shape[1]
-    A, top, kept = at(front, 0), at(stack, 0), at(factor, 0)
-    waiting, height, logdet = np.empty(len(above), np.int64), 0, 0.0
+    columns = B.shape[1]
+    m = parents.shape[1]
+    A = at(front, 0)
+    kept = at(factor, 0)
+    top = at(stack, 0)  # past the remainders of the waiting fronts
+    waiting = np.empty(len(above), np.int64)
+    height = 0
+    logdet = 0.0
     for f in range(len(above)):
-        start, own, rim = first[f], first[f + 1] - first[f], edge[f + 1] - edge[f]
+        start = first[f]
+        own = first[f + 1] - start
+        rim = edge[f + 1] - edge[f]
         size = own + rim
         end = size + columns  # right-hand sides ride along as extra columns
         ld = 8 * ((end + 7) // 8 | 1)  # an odd number of cache lines
@@ -134,20 +177,23 @@ def eliminate(fronts: Fronts, weights: Floats, roots: Floats, precision: Floats,
         for e in range(own):
             A[e * ld + e] = precision[start + e]
             _add(at(A, e * ld + size), 1.0, at(B, (start + e) * columns), columns)
-        while height and above[waiting[height - 1]] == f:
+        while height and above[waiting[height - 1]] == f:  # add what the fronts below left
             height -= 1
             g = waiting[height]
-            count, where = edge[g + 1] - edge[g], at(lifted, edge[g])
-            source = top = at(top, -(count * (count + 1) // 2 + count * columns))
+            count = edge[g + 1] - edge[g]
+            where = at(lifted, edge[g])
+            top = at(top, -(count * (count + 1) // 2 + count * columns))
+            source = top
             for a in range(count):
-                row, source = at(A, where[a] * ld), at(source, -a)
+                row = at(A, where[a] * ld)
+                source = at(source, -a)
                 for b in range(a, count):
                     row[where[b]] += source[b]
                 _add(at(row, size), 1.0, at(source, count), columns)
                 source = at(source, count + columns)
         if innovations:
-            _substitute(A, ld, own, size, end, at(parents, start * m), m, at(shape, start),
-                        weights, roots)  # fmt: skip
+            own_parents = at(parents, start * m)
+            _substitute(A, ld, own, size, end, own_parents, m, at(shape, start), weights, roots)
         else:
             for c in range(owned[f], owned[f + 1]):
                 _assemble(A, ld, at(parents, c * m), m, at(weights, shape[c] * m), roots[shape[c]])
@@ -159,26 +205,25 @@ def eliminate(fronts: Fronts, weights: Floats, roots: Floats, precision: Floats,
                 kept = _copy(kept, at(A, e * ld + e), size - e)
         for i in range(own, size):
             top = _copy(top, at(A, i * ld + i), end - i)
-        waiting[height], height = f, height + 1
+        waiting[height] = f
+        height += 1
     return logdet
-
-
-@jit
-def _copy(target: Pointer, source: Pointer, count: int) -> Pointer:
-    for j in range(count):
-        target[j] = source[j]
-    return at(target, count)
 
 
 @jit
 def forward_substitute(fronts: Fronts, factor: Floats, B: Floats) -> None:
     """Overwrite B with U′⁻¹B."""
-    first, edge, border, U = fronts.first, fronts.edge, fronts.border, at(factor, 0)
+    first = fronts.first
+    edge = fronts.edge
+    border = fronts.border
+    U = at(factor, 0)
     for f in range(len(first) - 1):
         for i in range(first[f], first[f + 1]):
-            own, rim = first[f + 1] - i, edge[f + 1] - edge[f]
+            own = first[f + 1] - i
+            rim = edge[f + 1] - edge[f]
             for c in range(B.shape[1]):
-                B[i, c] = z = B[i, c] / U[0]
+                z = B[i, c] / U[0]
+                B[i, c] = z
                 for j in range(1, own):
                     B[i + j, c] -= U[j] * z
                 for j in range(rim):
@@ -187,19 +232,25 @@ def forward_substitute(fronts: Fronts, factor: Floats, B: Floats) -> None:
 
 
 @jit
-def back_substitute(fronts: Fronts, weights: Floats, roots: Floats, factor: Floats, B: Floats,
-                    front: Floats) -> None:  # fmt: skip
+def back_substitute(
+    fronts: Fronts, weights: Floats, roots: Floats, factor: Floats, B: Floats, front: Floats
+) -> None:
     """Overwrite the B that `eliminate` left with S·U⁻¹B: the posterior means."""
     first, edge, border, _, _, _, parents, shape, innovations = fronts
-    columns, U, x = B.shape[1], at(factor, len(factor)), at(front, 0)
+    columns = B.shape[1]
+    U = at(factor, len(factor))
+    x = at(front, 0)
     for f in range(len(first) - 2, -1, -1):
-        start, own, rim = first[f], first[f + 1] - first[f], edge[f + 1] - edge[f]
+        start = first[f]
+        own = first[f + 1] - start
+        rim = edge[f + 1] - edge[f]
         size = own + rim
         _copy(x, at(B, start * columns), own * columns)
         for k in range(rim):
             _copy(at(x, (own + k) * columns), at(B, border[edge[f] + k] * columns), columns)
         for e in range(own - 1, -1, -1):
-            U, z = at(U, e - size), at(x, e * columns)
+            U = at(U, e - size)
+            z = at(x, e * columns)
             for c in range(columns):
                 total = z[c]
                 for j in range(1, size - e):
@@ -211,11 +262,20 @@ def back_substitute(fronts: Fronts, weights: Floats, roots: Floats, factor: Floa
 
 
 @jit
-def _innovations_to_nodes(x: Pointer, columns: int, start: int, own: int, parents: Ints,
-                          shape: Ints, weights: Floats, roots: Floats) -> None:  # fmt: skip
+def _innovations_to_nodes(
+    x: Pointer,
+    columns: int,
+    start: int,
+    own: int,
+    parents: Ints,
+    shape: Ints,
+    weights: Floats,
+    roots: Floats,
+) -> None:
     """Replace each own row z of ``x`` by w·parents + √v·z, parents first."""
     for e in range(own - 1, -1, -1):
-        row, s = at(x, e * columns), shape[start + e]
+        row = at(x, e * columns)
+        s = shape[start + e]
         for c in range(columns):
             row[c] *= roots[s]
         for k in range(parents.shape[1]):
@@ -224,19 +284,39 @@ def _innovations_to_nodes(x: Pointer, columns: int, start: int, own: int, parent
 
 
 @jit
-def marginal_variances(fronts: Fronts, weights: Floats, roots: Floats, factor: Floats,
-                       stack: Floats, front: Floats, reach: Floats) -> Floats:  # fmt: skip
-    """Return each node's posterior variance, by Takahashi's recursion down the fronts."""
+def marginal_variances(
+    fronts: Fronts,
+    weights: Floats,
+    roots: Floats,
+    factor: Floats,
+    stack: Floats,
+    front: Floats,
+    reach: Floats,
+) -> Floats:
+    """Return each node's posterior variance, by Takahashi's recursion down the fronts.
+
+    By cliques, ``reach`` gets each one's posterior covariance times its coefficients.
+    """
     first, edge, _, lifted, above, owned, parents, shape, innovations = fronts
-    variances, offset = np.empty(first[-1]), np.zeros(len(above), np.int64)
-    strides, U = np.zeros(len(above), np.int64), at(factor, len(factor))
+    variances = np.empty(first[-1])
+    offset = np.zeros(len(above), np.int64)  # of each front's covariance C in the stack
+    strides = np.zeros(len(above), np.int64)
+    U = at(factor, len(factor))
+    block = at(front, 0)  # some rows of U
     for f in range(len(above) - 1, -1, -1):
-        start, own, rim = first[f], first[f + 1] - first[f], edge[f + 1] - edge[f]
-        size, g, where = own + rim, above[f], at(lifted, edge[f])
-        ld = strides[f] = (size + 7) // 8 * 8
-        offset[f] = offset[g] + strides[g] ** 2 if g >= 0 else 0
-        C, block, sums = at(stack, offset[f]), at(front, 0), at(front, ROWS * ld)
-        for a in range(rim):
+        start = first[f]
+        own = first[f + 1] - start
+        rim = edge[f + 1] - edge[f]
+        size = own + rim
+        ld = (size + 7) // 8 * 8
+        strides[f] = ld
+        g = above[f]
+        if g >= 0:
+            offset[f] = offset[g] + strides[g] ** 2
+        C = at(stack, offset[f])
+        sums = at(front, ROWS * ld)
+        where = at(lifted, edge[f])
+        for a in range(rim):  # the border's covariances are known from the front above
             source = at(stack, offset[g] + where[a] * strides[g])
             for b in range(rim):
                 C[(own + a) * ld + own + b] = source[where[b]]
@@ -254,7 +334,8 @@ def marginal_variances(fronts: Fronts, weights: Floats, roots: Floats, factor: F
                 right = (at(C, k * ld + stop), ld)
                 multiply(ROWS, size - stop, depth, C=S, S=S, A=left, B=right, mode=MINUS)
             for e in range(stop - 1, low - 1, -1):
-                u, row = at(block, (e - low) * ld), at(C, e * ld)
+                u = at(block, (e - low) * ld)
+                row = at(C, e * ld)
                 _copy(at(row, stop), at(sums, (e - low) * ld), size - stop)
                 for i in range(e + 1, stop):
                     _add(at(row, stop), -u[i], at(C, i * ld + stop), size - stop)
@@ -267,17 +348,21 @@ def marginal_variances(fronts: Fronts, weights: Floats, roots: Floats, factor: F
                     row[i] = C[i * ld + e] = total / u[e]
                 for j in range(stop, size):
                     C[j * ld + e] = row[j]
-        for c in range(owned[f], owned[f] if innovations else owned[f + 1]):
-            for i in range(parents.shape[1]):
-                total = 0.0
-                for k in range(parents.shape[1] if parents[c, i] >= 0 else 0):
-                    total += C[parents[c, i] * ld + max(parents[c, k], 0)] * weights[shape[c], k]
-                reach[shape[c], i] = total
-        for _ in range(2 if innovations else 0):  # C ← S·C·S′
-            _innovations_to_nodes(C, ld, start, own, parents, shape, weights, roots)
-            for e in range(own):
-                for j in range(e + 1, size):
-                    C[e * ld + j], C[j * ld + e] = C[j * ld + e], C[e * ld + j]
+        if innovations:
+            for _ in range(2):  # C ← S·C·S′, by twice applying S and transposing
+                _innovations_to_nodes(C, ld, start, own, parents, shape, weights, roots)
+                for e in range(own):
+                    for j in range(e + 1, size):
+                        C[e * ld + j], C[j * ld + e] = C[j * ld + e], C[e * ld + j]
+        else:
+            for c in range(owned[f], owned[f + 1]):
+                for i in range(parents.shape[1]):
+                    total = 0.0
+                    if parents[c, i] >= 0:
+                        row = at(C, parents[c, i] * ld)
+                        for k in range(parents.shape[1]):
+                            total += row[max(parents[c, k], 0)] * weights[shape[c], k]
+                    reach[shape[c], i] = total
         for e in range(own):
             variances[start + e] = C[e * ld + e]
     return variances
@@ -285,8 +370,12 @@ def marginal_variances(fronts: Fronts, weights: Floats, roots: Floats, factor: F
 
 @jit
 def column_products(A: Floats, B: Floats, p: int) -> Floats:
-    """Return the diagonal of A′B and its first p columns as rows, summed as batching would."""
-    totals, block = np.zeros((p + 1, A.shape[1])), np.zeros((p + 1, A.shape[1]))
+    """Return the diagonal of A′B and then its first p columns, as rows.
+
+    Unlike BLAS, this sums each column in the same order however many others there are.
+    """
+    totals = np.zeros((p + 1, A.shape[1]))
+    block = np.zeros((p + 1, A.shape[1]))
     for i in range(len(A)):
         for j in range(A.shape[1]):
             block[0, j] += A[i, j] * B[i, j]
@@ -296,5 +385,6 @@ def column_products(A: Floats, B: Floats, p: int) -> Floats:
         if i % 256 == 255 or i == len(A) - 1:  # two levels of sums lose fewer digits
             for k in range(p + 1):
                 for j in range(A.shape[1]):
-                    totals[k, j], block[k, j] = totals[k, j] + block[k, j], 0.0
+                    totals[k, j] += block[k, j]
+                    block[k, j] = 0.0
     return totals

@@ -1,7 +1,9 @@
 """Compiled kriging of eight sites at a time; see `theorykit.gp.vecchia.factor`.
 
-A family is its m parents and then the child. ``P`` holds their rows (coordinates, loadings,
-nugget), and ``L`` the lower triangle of their covariance.
+A family is its m parents and then the child, ``size`` in all. ``P`` holds a row for each: ``dim``
+coordinates, a loading on each of ``parts`` fields, and a nugget. ``L`` holds the lower triangle of
+their covariance, with rows ``ld`` apart. Field c has the correlation that ``table`` gives at
+``scales[c]`` times the squared distance.
 """
 
 import numpy as np
@@ -12,11 +14,21 @@ from theorykit.core.compiled.simd import LANES, Vector, filled, lane, lookup, mi
 
 
 @jit
-def _covariance(L: Pointer, ld: int, P: Pointer, size: int, dim: int, parts: int, scales: Pointer,
-                table: Pointer) -> None:  # fmt: skip
+def _covariance(
+    L: Pointer,
+    ld: int,
+    P: Pointer,
+    size: int,
+    dim: int,
+    parts: int,
+    scales: Pointer,
+    table: Pointer,
+) -> None:
+    """Fill in ``L``."""
     width = dim + parts + 1
     for i in range(size):
-        x, row = at(P, i * width), at(L, i * ld)
+        x = at(P, i * width)
+        row = at(L, i * ld)
         for j in range(i):
             row[j] = filled(0.0)
         for h in range(dim):
@@ -42,20 +54,26 @@ def _covariance(L: Pointer, ld: int, P: Pointer, size: int, dim: int, parts: int
 
 @jit
 def _cholesky(L: Pointer, ld: int, m: int) -> Vector:
-    """Factor, with reciprocals on the diagonal but the child's variance last; return the least."""
+    """Factor ``L`` in place, and return the least conditional variance.
+
+    The diagonal gets the reciprocals of the parents' pivots, and then the child's variance.
+    """
     least = filled(1.0)
     for j in range(m + 1):
-        pivots, scale = at(L, j * ld), filled(1.0)
+        pivots = at(L, j * ld)
+        scale = filled(1.0)
         for i in range(j, m + 1, 4):  # four sums in flight; the spare rows are padding
-            r0, r1, r2, r3 = (
-                at(L, i * ld), at(L, (i + 1) * ld), at(L, (i + 2) * ld), at(L, (i + 3) * ld)
-            )  # fmt: skip
+            r0 = at(L, i * ld)
+            r1 = at(L, (i + 1) * ld)
+            r2 = at(L, (i + 2) * ld)
+            r3 = at(L, (i + 3) * ld)
             s0, s1, s2, s3 = r0[j], r1[j], r2[j], r3[j]
             for k in range(j):
                 p = pivots[k]
                 s0, s1, s2, s3 = s0 - p * r0[k], s1 - p * r1[k], s2 - p * r2[k], s3 - p * r3[k]
             if i == j:
-                least, scale = minimum(least, s0), 1.0 / sqrt(s0)
+                least = minimum(least, s0)
+                scale = 1.0 / sqrt(s0)
                 r0[j] = scale if j < m else s0
             else:
                 r0[j] = s0 * scale
@@ -65,32 +83,49 @@ def _cholesky(L: Pointer, ld: int, m: int) -> Vector:
 
 @jit
 def _solve_upper(L: Pointer, ld: int, m: int, x: Pointer) -> None:
+    """Overwrite x with L′⁻¹x, for the parents' factor L."""
     for i in range(m - 1, -1, -1):
         row = at(L, i * ld)
-        x[i] = value = x[i] * row[i]
+        value = x[i] * row[i]
+        x[i] = value
         for k in range(i):
             x[k] -= value * row[k]
 
 
 @jit
 def _solve_lower(L: Pointer, ld: int, m: int, x: Pointer) -> None:
+    """Overwrite x with L⁻¹x."""
     for k in range(m):
-        x[k] = value = x[k] * L[k * ld + k]
+        value = x[k] * L[k * ld + k]
+        x[k] = value
         for i in range(k + 1, m):
             x[i] -= value * L[i * ld + k]
 
 
 @jit
 def _spread(t: Pointer, b: Pointer, i: int, j: int, entry: Vector) -> None:
+    """Add to t the product of b with a symmetric pair of entries, at (i, j) and (j, i)."""
     t[i] += entry * b[j]
     t[j] += entry * b[i]
 
 
 @jit
-def _changes(T: Pointer, b: Pointer, P: Pointer, size: int, dim: int, parts: int, scales: Pointer,
-             table: Pointer, nu_table: Pointer, ranges: int, slots: int) -> None:  # fmt: skip
+def _changes(
+    T: Pointer,
+    b: Pointer,
+    P: Pointer,
+    size: int,
+    dim: int,
+    parts: int,
+    scales: Pointer,
+    table: Pointer,
+    nu_table: Pointer,
+    ranges: int,
+    slots: int,
+) -> None:
     """Set each row of T to (∂K/∂log θ)·b, for θ the inverse ranges, variances, nugget and ν."""
-    width, nugget = dim + parts + 1, ranges + (parts if parts > 1 else 0)
+    width = dim + parts + 1
+    nugget = ranges + parts if parts > 1 else ranges  # its row of T
     for k in range(slots * size):
         T[k] = filled(0.0)
     for i in range(size):
@@ -99,7 +134,8 @@ def _changes(T: Pointer, b: Pointer, P: Pointer, size: int, dim: int, parts: int
         for c in range(nugget - ranges):
             T[(ranges + c) * size + i] += x[dim + c] * x[dim + c] * b[i]
         for j in range(i):
-            y, square = at(P, j * width), filled(0.0)
+            y = at(P, j * width)
+            square = filled(0.0)
             for h in range(dim):
                 square += (x[h] - y[h]) * (x[h] - y[h])
             for c in range(parts):
@@ -120,46 +156,96 @@ def _changes(T: Pointer, b: Pointer, P: Pointer, size: int, dim: int, parts: int
 
 
 @jit
-def krige(sources: Floats, targets: Floats, parents: Ints, units: Floats, scales: Floats,
-          table: Floats, nu_table: Floats, ranges: int, floor: float, rows: Ints, weights: Floats,
-          variances: Floats, information: Floats, work: Floats) -> int:  # fmt: skip
-    """Fill in the arrays of `Conditionals`; return how many families needed the ``floor``."""
-    (count, depth, m), width, parts = weights.shape, len(units), len(scales)
-    dim, size, slots, ld = width - parts - 1, m + 1, depth - 1, (m + 1) | 1
-    flat, P = at(work, 0), vectors(at(work, 0))
+def krige(
+    sources: Floats,
+    targets: Floats,
+    parents: Ints,
+    units: Floats,
+    scales: Floats,
+    table: Floats,
+    nu_table: Floats,
+    ranges: int,
+    floor: float,
+    rows: Ints,
+    weights: Floats,
+    variances: Floats,
+    information: Floats,
+    work: Floats,
+) -> int:
+    """Fill in the arrays of `Conditionals`; return how many families needed the ``floor``.
+
+    ``units`` multiplies each column of the sites, and ``ranges`` counts the inverse ranges.
+    """
+    count, depth, m = weights.shape
+    width = len(units)
+    parts = len(scales)
+    dim = width - parts - 1
+    size = m + 1
+    slots = depth - 1  # derivatives
+    ld = size | 1
+
+    P = vectors(at(work, 0))
     b = at(P, size * width)
     T = at(b, size)
-    L, turned, repaired = at(T, slots * size), at(flat, LANES * size * width), 0
+    L = at(T, slots * size)
+    flat_P = at(work, 0)  # these two are P and b as plain doubles, to reach single lanes
+    flat_b = at(flat_P, LANES * size * width)
+    repaired = 0
     for start in range(0, count, LANES):
         used = min(LANES, count - start)
-        for k in range(LANES):
+        for k in range(LANES):  # spare lanes repeat the last family
             row = rows[start + min(k, used - 1)]
             for i in range(size):
-                p, entry = parents[row, i] if i < m else 0, at(flat, LANES * i * width + k)
+                p = parents[row, i] if i < m else 0
+                entry = at(flat_P, LANES * i * width + k)
                 source = at(sources, p * width) if i < m else at(targets, row * width)
-                for h in range(width):  # a missing parent is white noise, and gets no weight
-                    entry[LANES * h] = source[h] * units[h] if p >= 0 else 1.0 * (h == width - 1)
-        for attempt in range(2):
+                if p >= 0:
+                    for h in range(width):
+                        entry[LANES * h] = source[h] * units[h]
+                else:  # a missing parent is white noise, and gets no weight
+                    for h in range(width):
+                        entry[LANES * h] = 1.0 if h == width - 1 else 0.0
+
+        for attempt in range(2):  # the second is after raising some nuggets
             _covariance(L, ld, P, size, dim, parts, at(scales, 0), at(table, 0))
-            least, sound = _cholesky(L, ld, m), True
-            for k in range(0 if attempt else used):
+            least = _cholesky(L, ld, m)
+            if attempt:
+                break
+            sound = True
+            for k in range(used):
                 if lane(least, k) < floor:
-                    repaired, sound = repaired + 1, False
+                    repaired += 1
+                    sound = False
                     for i in range(size):
-                        flat[LANES * (i * width + width - 1) + k] += floor
+                        flat_P[LANES * (i * width + width - 1) + k] += floor
             if sound:
                 break
-        variance, b[m] = L[m * ld + m], filled(-1.0)
+        variance = L[m * ld + m]
+        b[m] = filled(-1.0)
         for i in range(m):
             b[i] = L[m * ld + i]
         _solve_upper(L, ld, m, b)
+
         if slots:
-            _changes(T, b, P, size, dim, parts, at(scales, 0), at(table, 0), at(nu_table, 0),
-                     ranges, slots)  # fmt: skip
+            _changes(
+                T,
+                b,
+                P,
+                size,
+                dim,
+                parts,
+                at(scales, 0),
+                at(table, 0),
+                at(nu_table, 0),
+                ranges,
+                slots,
+            )
         for s in range(slots):
-            t, change = at(T, s * size), filled(0.0)
+            t = at(T, s * size)
+            change = filled(0.0)  # in the variance
             for i in range(size):
-                change, t[i] = change + t[i] * b[i], 0.0 - t[i]
+                change += t[i] * b[i]
+                t[i] = 0.0 - t[i]
             _solve_lower(L, ld, m, t)
             t[m] = change
             for r in range(s + 1):
@@ -170,12 +256,14 @@ def krige(sources: Floats, targets: Floats, parents: Ints, units: Floats, scales
                 for k in range(used):
                     information[s, r] += lane(total, k)
                 information[r, s] = information[s, r]
+
+        # b and the rows of T, which follow it, each end up as m weights and then a variance.
         b[m] = variance
         for s in range(depth):
             if s:
                 _solve_upper(L, ld, m, at(b, s * size))
             for k in range(used):
-                source = at(turned, LANES * s * size + k)
+                source = at(flat_b, LANES * s * size + k)
                 out = at(weights, ((start + k) * depth + s) * m)
                 for i in range(m):
                     out[i] = source[LANES * i]
@@ -186,14 +274,16 @@ def krige(sources: Floats, targets: Floats, parents: Ints, units: Floats, scales
 @jit
 def combine(weights: Floats, parents: Ints, rows: Ints, Z: Floats) -> Floats:
     """Return Σ weight·Z[parent], of shape (rows, sets of weights, columns)."""
-    (count, depth, m), columns = weights.shape, Z.shape[1]
+    count, depth, m = weights.shape
+    columns = Z.shape[1]
     out = np.empty((count, depth, columns))
     for k in range(count):
         own = at(parents, rows[k] * m)
         for s in range(depth):
             w = at(weights, (k * depth + s) * m)
             for c in range(columns):
-                total, z = 0.0, at(Z, c)
+                total = 0.0
+                z = at(Z, c)
                 for i in range(m):
                     total += w[i] * z[max(own[i], 0) * columns]
                 out[k, s, c] = total
@@ -206,8 +296,9 @@ def descend(weights: Floats, parents: Ints, Z: Floats) -> None:
     start = len(Z) - len(parents)
     for i in range(len(parents)):
         for k in range(parents.shape[1]):
-            for c in range(Z.shape[1] if parents[i, k] >= 0 else 0):
-                Z[start + i, c] += weights[i, k] * Z[parents[i, k], c]
+            if parents[i, k] >= 0:
+                for c in range(Z.shape[1]):
+                    Z[start + i, c] += weights[i, k] * Z[parents[i, k], c]
 
 
 @jit
@@ -215,5 +306,6 @@ def ascend(weights: Floats, parents: Ints, Z: Floats) -> None:
     """Set Z ← (I − W)′⁻¹Z."""
     for i in range(len(parents) - 1, -1, -1):
         for k in range(parents.shape[1]):
-            for c in range(Z.shape[1] if parents[i, k] >= 0 else 0):
-                Z[parents[i, k], c] += weights[i, k] * Z[i, c]
+            if parents[i, k] >= 0:
+                for c in range(Z.shape[1]):
+                    Z[parents[i, k], c] += weights[i, k] * Z[i, c]

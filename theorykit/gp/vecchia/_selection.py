@@ -9,19 +9,25 @@ from theorykit.core.compiled.jit import jit
 
 
 @jit
-def choose(points: Floats, children: Floats, candidates: Ints, powers: Ints, parents: Ints,
-           pivots: Floats) -> None:  # fmt: skip
+def choose(
+    points: Floats, children: Floats, candidates: Ints, powers: Ints, parents: Ints, pivots: Floats
+) -> None:
     """Pick each child's ``parents`` from its ``candidates``, which come nearest first.
 
     The nearest is always taken. Each further one has the largest row of monomials once those taken
     are projected out, discounted by distance. Spare places go to the nearest left. ``pivots`` gets
     the least norm of a row that was taken, which is zero if the set is not norming.
     """
-    (m, dim), count = powers.shape, candidates.shape[1]
+    m, dim = powers.shape
+    count = candidates.shape[1]
     degree = powers[-1].sum()
-    V, offsets = np.empty((m, count)), np.empty((dim, count))
-    squares, norms, dots = np.empty(count), np.empty(count), np.empty(count)
-    discount, q = np.empty(count), np.empty(m)
+    V = np.empty((m, count))  # the monomials, with a column for each candidate
+    offsets = np.empty((dim, count))
+    squares = np.empty(count)
+    norms = np.empty(count)
+    dots = np.empty(count)
+    discount = np.empty(count)  # negative once the candidate is taken
+    q = np.empty(m)
     for i in range(len(children)):
         squares[:] = 0.0
         for h in range(dim):
@@ -47,16 +53,20 @@ def choose(points: Floats, children: Floats, candidates: Ints, powers: Ints, par
                 for k in range(m):
                     for a in range(count):
                         norms[a] += V[k, a] ** 2
-                for a in range(count if place else 0):  # round-off breaks no tie
-                    if discount[a] * norms[a] > 1.001 * discount[best] * norms[best] + 1e-20:
-                        best = a
+                if place > 0:
+                    for a in range(count):  # round-off breaks no tie
+                        if discount[a] * norms[a] > 1.001 * discount[best] * norms[best] + 1e-20:
+                            best = a
                 size = math.sqrt(norms[best])
-                pivots[i], dots[:] = min(pivots[i], size), 0.0
-                for k in range(m if size > 1e-10 else 0):
-                    q[k] = V[k, best] / size
-                    for a in range(count):
-                        dots[a] += q[k] * V[k, a]
-                for k in range(m if size > 1e-10 else 0):
-                    for a in range(count):
-                        V[k, a] -= q[k] * dots[a]
-            parents[i, place], discount[best] = candidates[i, best], -1.0
+                pivots[i] = min(pivots[i], size)
+                if size > 1e-10:  # project the chosen column out of all
+                    dots[:] = 0.0
+                    for k in range(m):
+                        q[k] = V[k, best] / size
+                        for a in range(count):
+                            dots[a] += q[k] * V[k, a]
+                    for k in range(m):
+                        for a in range(count):
+                            V[k, a] -= q[k] * dots[a]
+            parents[i, place] = candidates[i, best]
+            discount[best] = -1.0

@@ -30,7 +30,8 @@ Laws: TypeAlias = tuple[Floats, Floats]
 class Elimination:
     """An order of elimination for one graph, used for all its parameters.
 
-    Cells are places along a curve that nests boxes by the leading bits.
+    Space is cut into numbered cells, such that those whose numbers share their leading bits form
+    a box. Each box is a front, and is eliminated after the boxes inside it.
 
     Notes
     -----
@@ -42,20 +43,22 @@ class Elimination:
     @classmethod
     def of_families(cls, families: Families, cells: Ints) -> "Elimination":
         """Prepare to eliminate by innovations, given each node's cell."""
-        spans = _dissection.spans(families.parents, cells, len(cells), True)
-        return cls(families.parents, *spans, families.shape)
+        low, high = _dissection.spans(families.parents, cells, n=len(cells), inherit=True)
+        return cls(families.parents, low, high, shape=families.shape)
 
     @classmethod
     def of_cliques(cls, cliques: Ints, cells: Ints, n: int) -> "Elimination":
         """Prepare to eliminate n nodes by cliques, given each clique's members and cell."""
-        return cls(cliques, *_dissection.spans(cliques, cells, n, False), None)
+        low, high = _dissection.spans(cliques, cells, n=n, inherit=False)
+        return cls(cliques, low, high, shape=None)
 
     def __init__(self, members: Ints, low: Ints, high: Ints, shape: Ints | None) -> None:
         n = len(low)
         free = (1 << np.frexp(low ^ high)[1].astype(int)) - 1  # the bits that vary in each box
-        self.order = order = np.lexsort((-np.arange(n), free, high | free))
-        self.position = inverse(order)
-        low, free = (low & ~free)[order], free[order]
+        self.order = np.lexsort((-np.arange(n), free, high | free))
+        self.position = inverse(self.order)
+        low = (low & ~free)[self.order]
+        free = free[self.order]
         first = np.flatnonzero(np.r_[True, (np.diff(low) != 0) | (np.diff(free) != 0), True])
         members = np.append(self.position, -1)[members]
         if shape is None:  # a clique enters where its first member is eliminated
@@ -63,37 +66,39 @@ class Elimination:
             rows = np.argsort(earliest, kind="stable")
             owned = np.searchsorted(earliest[rows], first)
         else:
-            rows, owned = order, first
-        members = members[rows]
+            rows = self.order
+            owned = first
+        self.fronts = _linked_fronts(
+            members=members[rows],
+            owned=owned,
+            first=first,
+            low=low[first[:-1]],
+            shape=rows if shape is None else shape[rows],
+            innovations=shape is not None,
+        )
 
-        edge, above = np.zeros_like(first), np.full(len(first) - 1, -1)
-        local, room = np.empty_like(members), n * (members.shape[1] + 2)
-        while True:
-            border, lifted = np.empty((2, room := 2 * room), dtype=int)
-            links = border, lifted, edge, above, local
-            if _dissection.link(members, owned, first, low[first[:-1]], *links):
-                break
-        self.fronts = _fronts.Fronts(
-            first, edge, border[: edge[-1]].copy(), lifted[: edge[-1]].copy(), above, owned, local,
-            rows if shape is None else shape[order], shape is not None,
-        )  # fmt: skip
-
-        own, rim = np.diff(first), np.diff(edge)
+        own = np.diff(first)
+        rim = np.diff(self.fronts.edge)
         self.sizes = own + rim
         self.entries = int((own * (own + 1) // 2 + own * rim).sum())
         self.operations = float((self.sizes**3.0 - rim**3.0).sum() / 6)
         self._widest = int(self.sizes.max()) + 16
-        self._stack = [_dissection.stack_height(above, k) for k in (rim * (rim + 1) // 2, rim)]
+        # Room for the fronts' remainders: their triangles, and their share of each column of B.
+        self._stack = _dissection.stack_height(self.fronts.above, rim * (rim + 1) // 2)
+        self._stack_per_column = _dissection.stack_height(self.fronts.above, rim)
 
-    def _run(self, laws: Laws, precision: Floats, B: Floats, keep: bool) -> "Factor":
-        if (need := 8 * max(self.entries, 3 * self._widest**2)) > MAX_FACTOR_BYTES:
+    def _run(self, laws: Laws, precision: Floats, B: Floats, *, keep: bool) -> "Factor":
+        need = 8 * max(self.entries, 3 * self._widest**2)
+        if need > MAX_FACTOR_BYTES:
             raise InputError(
                 f"these {len(B):,} sites need a factor of {need / 1e9:.0f} GB, over the limit of "
                 f"{MAX_FACTOR_BYTES / 1e9:.0f} GB; use fewer parents, or NNGP with latent=False"
             )
         front = aligned_zeros(self._widest * (self._widest + B.shape[1] + 16))
-        stack = np.empty(self._stack[0] + self._stack[1] * B.shape[1])
-        U, weights, roots = np.empty(self.entries * keep), laws[0], np.sqrt(laws[1])
+        stack = np.empty(self._stack + self._stack_per_column * B.shape[1])
+        U = np.empty(self.entries if keep else 0)
+        weights, variances = laws
+        roots = np.sqrt(variances)
         logdet = _fronts.eliminate(self.fronts, weights, roots, precision, B, front, stack, U)
         return Factor(self, weights, roots, U, logdet)
 
@@ -102,15 +107,41 @@ class Elimination:
 
         Returns log det Σ⁻¹; by innovations, plus the log-determinant of the prior covariance.
         """
-        return self._run(laws, precision, B, False).logdet
+        return self._run(laws, precision, B, keep=False).logdet
 
     def factor(self, laws: Laws, precision: Floats, B: Floats) -> "Factor":
         """Whiten B, and keep the factor."""
-        return self._run(laws, precision, B, True)
+        return self._run(laws, precision, B, keep=True)
 
     def means(self, laws: Laws, precision: Floats, B: Floats) -> Floats:
         """Overwrite B with the posterior means ΣB, and return it."""
         return self.factor(laws, precision, B).back(B)
+
+
+def _linked_fronts(
+    *, members: Ints, owned: Ints, first: Ints, low: Ints, shape: Ints, innovations: bool
+) -> _fronts.Fronts:
+    """Find each front's border and the front above it, doubling the room until the borders fit."""
+    edge = np.zeros_like(first)
+    above = np.full(len(first) - 1, -1)
+    local = np.empty_like(members)
+    room = first[-1] * (members.shape[1] + 2)
+    while True:
+        room *= 2
+        border, lifted = np.empty((2, room), dtype=int)
+        if _dissection.link(members, owned, first, low, border, lifted, edge, above, local):
+            break
+    return _fronts.Fronts(
+        first=first,
+        edge=edge,
+        border=border[: edge[-1]].copy(),
+        lifted=lifted[: edge[-1]].copy(),
+        above=above,
+        owned=owned,
+        parents=local,
+        shape=shape,
+        innovations=innovations,
+    )
 
 
 class Factor(NamedTuple):
@@ -135,7 +166,8 @@ class Factor(NamedTuple):
 
     def covariances(self) -> tuple[Floats, Floats]:
         """Return the diagonal of Σ; and by cliques, each one's Σ times its coefficients."""
-        fronts, sizes = self.elimination.fronts, (self.elimination.sizes + 7) // 8 * 8
+        fronts = self.elimination.fronts
+        sizes = (self.elimination.sizes + 7) // 8 * 8
         stack = np.zeros(_dissection.deepest_path(fronts.above, sizes**2) + 8)
         reach = np.zeros((0, 0) if fronts.innovations else self.weights.shape)
         work = aligned_zeros(24 * (int(sizes.max()) + 8))

@@ -26,12 +26,12 @@ class Conditionals(NamedTuple):
 
 
 def described(points: Floats, nugget: Floats | float, parts: int = 0) -> Floats:
-    """Return a row a site: its coordinates, its loading on each field, and its share of g.
+    """Return a row a site: its coordinates, its loading on each field, and its share of the nugget.
 
     With ``parts``, that many last columns of ``points`` are the loadings already.
     """
-    ones = np.ones((len(points), 0 if parts else 1))
-    return np.ascontiguousarray(np.column_stack([points, ones, np.full(len(points), nugget)]))
+    loadings = np.ones((len(points), 0 if parts else 1))
+    return np.ascontiguousarray(np.column_stack([points, loadings, np.full(len(points), nugget)]))
 
 
 class Kriger:
@@ -48,33 +48,63 @@ class Kriger:
     """
 
     def __init__(
-        self, sources: Floats, targets: Floats, parents: Ints, shape: Shape, slots: int = 0,
+        self,
+        sources: Floats,
+        targets: Floats,
+        parents: Ints,
+        shape: Shape,
+        slots: int = 0,
         floor: float = ROUND_OFF,
-    ) -> None:  # fmt: skip
-        self.parents, self.slots, self.shape = parents, slots, shape
-        amplitudes, tau = np.sqrt(shape.shares or [1.0]), np.array(shape.tau)
+    ) -> None:
+        self.sources = sources
+        self.targets = targets
+        self.parents = parents
+        self.shape = shape
+        self.slots = slots
+        self.floor = floor
+        tau = np.array(shape.tau)
+        amplitudes = np.sqrt(shape.shares or [1.0])
         dim = sources.shape[1] - len(amplitudes) - 1
-        stretch, scales = (1.0, tau**2) if shape.shares else (tau, np.ones(1))
-        units = np.concatenate([np.full(dim, stretch), amplitudes, [shape.g]])
-        table = matern_table(shape.nu)
-        changes = nu_table(shape.nu) if slots > len(tau) + len(shape.shares) + 1 else table
-        self._width = len(units)
-        self._problem = sources, targets, parents, units, scales, table, changes, len(tau), floor
+        if shape.shares:  # several fields, each with its own inverse range
+            stretch = np.ones(dim)
+            self._scales = tau**2
+        else:  # one field, with one inverse range or one for each axis
+            stretch = np.full(dim, tau)
+            self._scales = np.ones(1)
+        self._units = np.concatenate([stretch, amplitudes, [shape.g]])
+        self._table = matern_table(shape.nu)
+        varies_nu = slots > len(tau) + len(shape.shares) + 1
+        self._nu_table = nu_table(shape.nu) if varies_nu else self._table
 
     def __call__(self, rows: Ints) -> Conditionals:
         """Condition these rows of the targets."""
-        m, depth, width = self.parents.shape[1], self.slots + 1, self._width
-        weights, variances = np.empty((len(rows), depth, m)), np.empty((len(rows), depth))
+        m = self.parents.shape[1]
+        depth = self.slots + 1
+        weights = np.empty((len(rows), depth, m))
+        variances = np.empty((len(rows), depth))
         information = np.zeros((self.slots, self.slots))
-        work = aligned_zeros(LANES * (m + 4) * (m + 2 + width + depth))
-        out = weights, variances, information
-        repaired = _lanes.krige(*self._problem, rows, *out, work)
+        repaired = _lanes.krige(
+            sources=self.sources,
+            targets=self.targets,
+            parents=self.parents,
+            units=self._units,
+            scales=self._scales,
+            table=self._table,
+            nu_table=self._nu_table,
+            ranges=len(self.shape.tau),
+            floor=self.floor,
+            rows=rows,
+            weights=weights,
+            variances=variances,
+            information=information,
+            work=aligned_zeros(LANES * (m + 4) * (m + 2 + len(self._units) + depth)),
+        )
         if not (variances[:, 0] > 0).all():
             raise np.linalg.LinAlgError(
                 f"the covariance of some sites is singular in double precision with "
                 f"nu={self.shape.nu:g}; raise noise_variance, or use a smaller nu or fewer parents"
             )
-        return Conditionals(*out, repaired)
+        return Conditionals(weights, variances, information, repaired)
 
     def all(self) -> Conditionals:
         """Condition every target."""
@@ -82,10 +112,10 @@ class Kriger:
         chunks = [np.arange(k, min(k + CHUNK, n)) for k in range(0, max(n, 1), CHUNK)]
         weights, variances, information, repaired = zip(*thread_map(self, chunks), strict=True)
         return Conditionals(
-            np.concatenate(weights),
-            np.concatenate(variances),
-            np.sum(information, axis=0),
-            sum(repaired),
+            weights=np.concatenate(weights),
+            variances=np.concatenate(variances),
+            information=np.sum(information, axis=0),
+            repaired=sum(repaired),
         )
 
 

@@ -30,6 +30,11 @@ class Families:
     offsets: list[Floats]
     nu: float
 
+    @property
+    def shape_count(self) -> int:
+        """The number of distinct shapes."""
+        return sum(map(len, self.offsets))
+
     @cached_property
     def _stencils(self) -> list[Stencils | None]:
         return [
@@ -41,13 +46,15 @@ class Families:
         self, tau: float, tolerance: float = 1e-10, *, floor: float = 0.0
     ) -> tuple[Floats, Floats]:
         """Return each shape's kriging weights and variance, as `Stencils.solve` does."""
-        count = sum(map(len, self.offsets))
-        weights, variances, start = np.zeros((count, self.parents.shape[1])), np.ones(count), 0
+        weights = np.zeros((self.shape_count, self.parents.shape[1]))
+        variances = np.ones(self.shape_count)
+        start = 0
         for batch, stencils in zip(self.offsets, self._stencils, strict=True):
-            part, start = slice(start, start + len(batch)), start + len(batch)
+            count, m, _ = batch.shape
             if stencils is not None:
-                solved = stencils.solve(tau, tolerance, floor=floor)
-                weights[part, : batch.shape[1]], variances[part] = solved
+                part = slice(start, start + count)
+                weights[part, :m], variances[part] = stencils.solve(tau, tolerance, floor=floor)
+            start += count
         return weights, variances
 
 
@@ -56,14 +63,18 @@ def join(parts: list[Families]) -> Families:
     batches = [batch for part in parts for batch in part.offsets]
     sizes = np.concatenate([np.full(len(batch), batch.shape[1]) for batch in batches])
     renumber = np.argsort(np.argsort(sizes, kind="stable"))
-    starts = np.cumsum([0, *(sum(map(len, part.offsets)) for part in parts)])
-    parents, row = np.full((sum(len(part.shape) for part in parts), sizes.max()), -1), 0
+    parents = np.full((sum(len(part.shape) for part in parts), sizes.max()), -1)
+    shapes = []
+    row = 0
+    first_shape = 0
     for part in parts:
         parents[row : row + len(part.shape), : part.parents.shape[1]] = part.parents
+        shapes.append(first_shape + part.shape)
         row += len(part.shape)
+        first_shape += part.shape_count
     return Families(
-        parents,
-        renumber[np.concatenate([p.shape + s for p, s in zip(parts, starts, strict=False)])],
-        [np.concatenate([b for b in batches if b.shape[1] == m]) for m in np.unique(sizes)],
-        parts[0].nu,
+        parents=parents,
+        shape=renumber[np.concatenate(shapes)],
+        offsets=[np.concatenate([b for b in batches if b.shape[1] == m]) for m in np.unique(sizes)],
+        nu=parts[0].nu,
     )

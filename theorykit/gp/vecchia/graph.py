@@ -82,37 +82,66 @@ class Graph:
 
 
 class NeighbourGraph(Graph):
-    """Each site's m nearest predecessors, in one of `ORDERS`. New sites take ``m_new``.
+    """The graph in which each site's parents are its m nearest predecessors.
 
-    With ``surround`` they take a third each from the first 1/64 of the order, the rest of its first
-    1/8, and the remainder.
+    Parameters
+    ----------
+    order
+        One of `ORDERS`.
+    stretch
+        Multiplies each axis, in choosing the order and the parents.
+    m_new
+        The number of parents of a new site; by default m.
+    seed
+        Of a random order.
+    merge
+        Whether repeated sites are one node.
+    surround
+        Whether a new site takes a third of its parents each from the first 1/64 of the order, the
+        rest of its first 1/8, and the remainder.
     """
 
     def __init__(
-        self, sites: Floats, m: int, order: str = "maximin", stretch: Floats | float = 1.0, *,
-        m_new: int | None = None, seed: int = 0, merge: bool = True, surround: bool = False,
-    ) -> None:  # fmt: skip
-        first, kind = distinct_rows(sites) if merge else (np.arange(len(sites)),) * 2
+        self,
+        sites: Floats,
+        m: int,
+        order: str = "maximin",
+        stretch: Floats | float = 1.0,
+        *,
+        m_new: int | None = None,
+        seed: int = 0,
+        merge: bool = True,
+        surround: bool = False,
+    ) -> None:
+        if merge:
+            first, kind = distinct_rows(sites)
+        else:
+            first = kind = np.arange(len(sites))
         if order == "maximin":
             ranked = neighbours.maximin(sites[first] * stretch)[0]
         elif order == "random":
             ranked = np.random.default_rng(seed).permutation(len(first))
         else:
             ranked = np.argsort(first)
-        self.points, self.site = sites[first[ranked]], inverse(ranked)[kind]
-        self.stretch, self.m_new, self.surround = stretch, m_new or m, surround
+        self.points = sites[first[ranked]]
+        self.site = inverse(ranked)[kind]
+        self.stretch = stretch
+        self.m_new = m_new or m
+        self.surround = surround
         self.parents = neighbours.nearest_earlier(self.points * stretch, m)
 
     def attach(self, X: Floats) -> Ints:
         """See `Graph.attach`."""
-        X, n = X * self.stretch, len(self.points)
+        X = X * self.stretch
+        n = len(self.points)
         if not self.surround or n < 64 or self.m_new < 3:
             return neighbours.nearest(self.tree, X, self.m_new)
-        points, cuts = self.points * self.stretch, [0, n // 64, n // 8, n]
-        parents = np.hstack([
-            low + neighbours.nearest(neighbours.plant(points[low:high]), X, (self.m_new + k) // 3)
-            for k, (low, high) in enumerate(itertools.pairwise(cuts))
-        ])  # fmt: skip
+        points = self.points * self.stretch
+        thirds = []
+        for k, (low, high) in enumerate(itertools.pairwise([0, n // 64, n // 8, n])):
+            tree = neighbours.plant(points[low:high])
+            thirds.append(low + neighbours.nearest(tree, X, (self.m_new + k) // 3))
+        parents = np.hstack(thirds)
         squares = ((points[parents] - X[:, None]) ** 2).sum(axis=2)
         return np.take_along_axis(parents, squares.argsort(axis=1, kind="stable"), axis=1)
 
@@ -120,7 +149,7 @@ class NeighbourGraph(Graph):
         """See `Graph.extend`. New sites are parents too, so draws stay smooth in the gaps."""
         order = neighbours.maximin(X * self.stretch)[0]
         points = np.concatenate([self.points, X[order]]) * self.stretch
-        return order, neighbours.nearest_earlier(points, self.m_new, len(self.points))
+        return order, neighbours.nearest_earlier(points, self.m_new, start=len(self.points))
 
 
 def inverse(permutation: Ints) -> Ints:

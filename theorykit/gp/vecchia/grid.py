@@ -23,7 +23,8 @@ class GridModel(Model):
 
     def __init__(self, graph: NormingDAG) -> None:
         assert graph.grid
-        self.graph, self.dag = graph, graph.grid
+        self.graph = graph
+        self.dag = graph.grid
         self.elimination = Elimination.of_families(self.dag.families, self.dag.cells())
         self.site = self.elimination.position[graph.site]
         self.counts = graph.counts[self.elimination.order]
@@ -36,7 +37,9 @@ class GridModel(Model):
         return LatentModel(self.graph)
 
     def _system(self, shape: Shape, Z: Floats) -> tuple[Laws, Floats, Floats]:
-        (tau,), precision = shape.tau, self.counts / shape.g
+        """Return the laws, the precision and the right-hand sides that `Elimination` takes."""
+        (tau,) = shape.tau
+        precision = self.counts / shape.g
         if tau not in self._laws:
             self._laws[tau] = self.dag.families.conditionals(tau)
         return self._laws[tau], precision, Z * precision[:, None]
@@ -55,7 +58,8 @@ class GridModel(Model):
 
     def coefficients(self, shape: Shape, Z: Floats) -> Floats:
         """Return the posterior means at the nodes."""
-        return self.elimination.means(*self._system(shape, Z))
+        laws, precision, B = self._system(shape, Z)
+        return self.elimination.means(laws, precision, B)
 
     def predictor(self, X: Floats) -> "GridPredictor":
         """See `Model.predictor`."""
@@ -65,29 +69,33 @@ class GridModel(Model):
         """See `Model.prior`."""
         families, nodes = GridPredictor(self, X).joined()
         weights, variances = (a[families.shape, None] for a in _solve(families, shape))
-        laws = Conditionals(weights, variances, np.empty(0), 0)
+        laws = Conditionals(weights, variances, information=np.empty(0), repaired=0)
         values = simulate(laws, families.parents, np.empty((0, size)), rng)
         return values[self.elimination.order], values[nodes]
 
 
 def _solve(families: Families, shape: Shape) -> Laws:
-    return families.conditionals(shape.tau[0], 1e-8, floor=1e-8)
+    """Solve the families to the accuracy that predictions and draws need."""
+    return families.conditionals(shape.tau[0], tolerance=1e-8, floor=1e-8)
 
 
 class GridPredictor:
     """New sites: nodes of the graph where they lie on the grid, and otherwise new leaves."""
 
     def __init__(self, model: GridModel, X: Floats) -> None:
-        self.model, self.nodes = model, model.dag.nodes_at(X)
+        self.model = model
+        self.nodes = model.dag.nodes_at(X)
         self.off_grid = self.nodes < 0
         self.leaves = model.dag.attach(X[self.off_grid]) if self.off_grid.any() else None
         self._tau: tuple[float, ...] = ()
 
     def joined(self) -> tuple[Families, Ints]:
         """Return the families of the nodes and then the leaves, and each new site's row there."""
-        dag, nodes = self.model.dag, self.nodes.copy()
+        dag = self.model.dag
+        nodes = self.nodes.copy()
         nodes[self.off_grid] = len(dag.points) + np.arange(self.off_grid.sum())
-        return join([dag.families, self.leaves]) if self.leaves else dag.families, nodes
+        families = join([dag.families, self.leaves]) if self.leaves else dag.families
+        return families, nodes
 
     def mean(self, shape: Shape, coefficients: Floats) -> Floats:
         """See `Predictor.mean`."""
@@ -95,7 +103,8 @@ class GridPredictor:
         means = coefficients[position[self.nodes]]
         if self.leaves:
             if shape.tau != self._tau:  # shapes arrive sorted by τ
-                self._tau, self._weights = shape.tau, _solve(self.leaves, shape)[0]
+                self._weights, _ = _solve(self.leaves, shape)
+                self._tau = shape.tau
             weights = self._weights[self.leaves.shape]
             terms = zip(weights.T, position[self.leaves.parents].T, strict=True)
             means[self.off_grid] = sum(w[:, None] * coefficients[rows] for w, rows in terms)
@@ -103,13 +112,15 @@ class GridPredictor:
 
     def variance(self, shape: Shape) -> Floats:
         """See `Predictor.variance`."""
-        (families, nodes), model = self.joined(), self.model
+        families, nodes = self.joined()
+        model = self.model
         elimination = model.elimination
         if self.leaves:
             cells = model.dag.cells()
             cells = np.append(cells, cells[self.leaves.parents[:, 0]])
             elimination = Elimination.of_families(families, cells)
-        precision = np.zeros(n := len(families.shape))
+        n = len(families.shape)
+        precision = np.zeros(n)
         precision[elimination.position[: len(model.counts)]] = model.graph.counts / shape.g
         factor = elimination.factor(_solve(families, shape), precision, np.empty((n, 0)))
         return factor.covariances()[0].take(elimination.position[nodes])

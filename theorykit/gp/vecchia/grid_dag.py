@@ -20,12 +20,13 @@ class _Axis:
     """The sorted coordinates of one axis, in units that make equal gaps exactly equal."""
 
     def __init__(self, coordinates: Floats) -> None:
-        self.coordinates, count = coordinates, len(coordinates)
-        self.unit = float(np.ptp(coordinates) / (count - 1)) if count > 1 else 1.0
-        self.ticks = (coordinates - coordinates[0]) / self.unit
-        self.slack = min(1e-9 + 1e-15 * np.abs(coordinates).max() / self.unit, 1e-3)
-        self.even = np.abs(self.ticks - np.arange(count)).max() <= self.slack
+        count = len(coordinates)
+        self.coordinates = coordinates
         self.ticks = np.arange(count, dtype=float)
+        self.unit = float(np.ptp(coordinates) / (count - 1)) if count > 1 else 1.0
+        self.slack = min(1e-9 + 1e-15 * np.abs(coordinates).max() / self.unit, 1e-3)  # round-off
+        in_units = (coordinates - coordinates[0]) / self.unit
+        self.even = np.abs(in_units - self.ticks).max() <= self.slack
         self.last_layer = max(count - 2, 0).bit_length()
 
     def layer(self, j: int) -> Ints:
@@ -42,7 +43,8 @@ class _Axis:
 
     def nearest(self, ticks: Floats, among: Ints, count: int) -> Ints:
         """List the ``count`` of ``among`` nearest to each tick, the smaller first on ties."""
-        known, width = self.ticks[among], min(2 * count, len(among))
+        known = self.ticks[among]
+        width = min(2 * count, len(among))
         first = np.clip(np.searchsorted(known, ticks) - count, 0, len(among) - width)
         window = first[:, None] + np.arange(width)
         order = np.argsort(np.abs(known[window] - ticks[:, None]), axis=1, kind="stable")
@@ -57,19 +59,31 @@ def on_grid(sites: Floats) -> bool:
     if not (small and math.prod(counts) < 2 * len(sites) and all(axis.even for axis in axes)):
         return False
     index = tuple(np.rint(a.locate(x)).astype(int) for a, x in zip(axes, sites.T, strict=True))
-    return bool(
-        2 * np.count_nonzero(np.bincount(np.ravel_multi_index(index, counts))) > math.prod(counts)
-    )
+    filled = np.count_nonzero(np.bincount(np.ravel_multi_index(index, counts)))
+    return bool(2 * filled > math.prod(counts))
+
+
+def _corner_set(lengths: Ints, degree: int) -> Ints:
+    """Return a row for each parent: its place in the list of coordinates of each axis."""
+    if lengths.max() <= degree:  # too few coordinates for a corner set: take them all
+        return np.argwhere(np.ones(lengths))
+    spread = multi_indices(degree, int((lengths > 1).sum()))
+    corner = np.zeros((len(spread), len(lengths)), dtype=int)
+    corner[:, lengths > 1] = spread
+    return np.asarray(corner[(corner < lengths).all(axis=1)])
 
 
 class GridDAG:
     """The nodes, layers and families of the grid that ``sites`` lie on. Holes are nodes too."""
 
     def __init__(self, sites: Floats, nu: float) -> None:
-        self.nu, self._axes = nu, [_Axis(np.unique(column)) for column in sites.T]
+        self.nu = nu
+        self._axes = [_Axis(np.unique(column)) for column in sites.T]
         shape = tuple(len(axis.ticks) for axis in self._axes)
         self._node = np.full(shape, -1)
-        layers, families, count = [], [], 0
+        layers = []
+        families = []
+        count = 0
         for j in range(max(axis.last_layer for axis in self._axes) + 1):
             grid = [axis.layer(j) for axis in self._axes]
             new = np.nonzero(self._node[np.ix_(*grid)] < 0)
@@ -87,11 +101,15 @@ class GridDAG:
 
     def _families(self, ticks: list[Floats], index: tuple[Ints, ...], j: int) -> Families:
         """Find parents in Gⱼ for the children at ``ticks[h][index[h]]`` on each axis h."""
-        count, dim, degree = len(index[0]), len(ticks), math.ceil(self.nu) - 1
+        count = len(index[0])
+        dim = len(ticks)
+        degree = math.ceil(self.nu) - 1
+        kind = np.zeros(count, dtype=int)  # children with the same gaps on every axis share one
         if j < 0:
-            empty = np.zeros((count, 0), dtype=int)
-            return Families(empty, np.zeros(count, dtype=int), [np.zeros((1, 0, dim))], self.nu)
-        lists, gaps, kind = [], [], np.zeros(count, dtype=int)
+            no_parents = np.zeros((count, 0), dtype=int)
+            return Families(no_parents, shape=kind, offsets=[np.zeros((1, 0, dim))], nu=self.nu)
+        lists = []
+        gaps = []
         for axis, t, i in zip(self._axes, ticks, index, strict=True):
             lists.append(axis.nearest(t, axis.layer(j), degree + 1))
             gaps.append((axis.ticks[lists[-1]] - t[:, None]) * axis.unit)
@@ -100,32 +118,21 @@ class GridDAG:
         example = np.zeros(kind.max() + 1, dtype=int)
         example[kind] = np.arange(count)
 
-        lengths = np.array([near.shape[1] for near in lists])
-        if lengths.max() <= degree:  # too few coordinates for a corner set: take them all
-            corner = np.argwhere(np.ones(lengths))
-        else:
-            spread = multi_indices(degree, int((lengths > 1).sum()))
-            corner = np.zeros((len(spread), dim), dtype=int)
-            corner[:, lengths > 1] = spread
-            corner = corner[(corner < lengths).all(axis=1)]
+        corner = _corner_set(np.array([near.shape[1] for near in lists]), degree)
         parents = self._node[tuple(lists[h][index[h]][:, corner[:, h]] for h in range(dim))]
         offsets = np.stack([gaps[h][index[h][example]][:, corner[:, h]] for h in range(dim)], -1)
-        return Families(parents, kind, [offsets], self.nu)
+        return Families(parents, shape=kind, offsets=[offsets], nu=self.nu)
 
     def attach(self, X: Floats) -> Families:
         """Give new sites their parents on the whole grid."""
-        ticks, index = zip(
-            *(
-                np.unique(axis.locate(column), return_inverse=True)
-                for axis, column in zip(self._axes, X.T, strict=True)
-            ),
-            strict=True,
-        )
+        located = (axis.locate(column) for axis, column in zip(self._axes, X.T, strict=True))
+        ticks, index = zip(*(np.unique(t, return_inverse=True) for t in located), strict=True)
         return self._families(list(ticks), index, int(self.layers[-1]))
 
     def nodes_at(self, X: Floats) -> Ints:
         """Return the node at each site, or −1 for a site off the grid."""
-        index, found = [], np.ones(len(X), dtype=bool)
+        index = []
+        found = np.ones(len(X), dtype=bool)
         for axis, column in zip(self._axes, X.T, strict=True):
             ticks = axis.locate(column)
             index.append(np.searchsorted(axis.ticks, ticks).clip(max=len(axis.ticks) - 1))

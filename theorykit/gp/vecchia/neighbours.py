@@ -7,7 +7,7 @@ from theorykit.core.threads import thread_map
 from theorykit.gp.vecchia import _tree
 from theorykit.gp.vecchia._tree import Tree
 
-_LEAF = 24
+_LEAF = 24  # points, at most
 _QUERIES = 2048  # for one thread at a time
 
 
@@ -16,10 +16,12 @@ def plant(points: Floats) -> Tree:
     n, dim = points.shape
     nodes = 2 << ((n - 1) // _LEAF).bit_length()
     tree = Tree(
-        np.array(points, order="C"), np.arange(n), np.zeros((nodes, 3), int),
-        np.zeros((nodes, 2 * dim)),
-    )  # fmt: skip
-    _tree.build(*tree)
+        points=np.array(points, order="C"),
+        rows=np.arange(n),
+        runs=np.zeros((nodes, 3), int),
+        boxes=np.zeros((nodes, 2 * dim)),
+    )
+    _tree.build(tree.points, tree.rows, tree.runs, tree.boxes)
     return tree
 
 
@@ -43,41 +45,48 @@ def maximin(points: Floats) -> tuple[Ints, Floats]:
     """
     tree = plant(points)
     first = int(((tree.points - points.mean(axis=0)) ** 2).sum(axis=1).argmin())
-    order, squares = np.empty(len(points), int), np.empty(len(points))
+    order = np.empty(len(points), int)
+    squares = np.empty(len(points))
     _tree.farthest_first(tree, first, order, squares)
     return order, np.sqrt(squares)
 
 
-def _run(tasks: list[tuple[Tree, Ints]], queries: Floats, limits: Ints, m: int) -> Ints:
-    out, queries = np.full((len(queries), m), -1), np.ascontiguousarray(queries)
+def _search(tasks: list[tuple[Tree, Ints]], queries: Floats, *, limits: Ints, m: int) -> Ints:
+    """Search each task's tree for its rows of ``queries``; see `_tree.search`."""
+    out = np.full((len(queries), m), -1)
+    if m == 0:
+        return out
+    queries = np.ascontiguousarray(queries)
     parts = [
         (tree, rows[k : k + _QUERIES])
         for tree, rows in tasks
-        for k in range(0, len(rows) if m else 0, _QUERIES)
+        for k in range(0, len(rows), _QUERIES)
     ]
-    work = thread_map(
-        lambda part: _tree.search(part[0], queries, limits, part[1], out),
-        parts,
-        worthwhile=len(queries) > _QUERIES,
-    )
-    list(work)
+
+    def search(part: tuple[Tree, Ints]) -> None:
+        tree, rows = part
+        _tree.search(tree, queries, limits, rows, out)
+
+    list(thread_map(search, parts, worthwhile=len(queries) > _QUERIES))
     return out
 
 
 def nearest(tree: Tree, queries: Floats, m: int) -> Ints:
     """List the m points of the tree nearest to each query, nearest first."""
     n = len(tree.rows)
-    return _run([(tree, np.arange(len(queries)))], queries, np.full(len(queries), n), min(m, n))
+    tasks = [(tree, np.arange(len(queries)))]
+    return _search(tasks, queries, limits=np.full(len(queries), n), m=min(m, n))
 
 
 def nearest_earlier(points: Floats, m: int, start: int = 0) -> Ints:
     """List the m nearest earlier points of each from ``start`` on, padded with −1."""
     n = len(points)
     stops = [n >> k for k in range(n.bit_length()) if not k or n >> k > max(start, 256)]
-    # Each half of the points searches a tree of which at least half precedes it.
+    # Points n/2 to n search a tree of all n, points n/4 to n/2 one of the first n/2, and so on.
+    # So at least half of each tree precedes those that search it.
     trees = thread_map(lambda stop: plant(points[:stop]), stops, worthwhile=n > _QUERIES)
     tasks = [
         (tree, tree.rows[tree.rows >= low] - start)
         for tree, low in zip(trees, [*stops[1:], start], strict=True)
     ]
-    return _run(tasks, points[start:], np.arange(start, n), min(m, n - 1))
+    return _search(tasks, points[start:], limits=np.arange(start, n), m=min(m, n - 1))

@@ -30,10 +30,14 @@ _CANDIDATES = 2**21  # held at a time
 
 
 class NormingDAG(Graph):
-    """The layered norming DAG on ``sites``, for a Matérn kernel of smoothness ``nu``.
+    """The layered norming DAG of Szabó (2025), on any sites.
 
     Parameters
     ----------
+    sites
+        Points, of shape (n, d). Repeated ones are one node.
+    nu
+        The smoothness of the Matérn kernel that the graph is for.
     n_parents
         By default the least that can be norming, binom(⌈ν⌉ − 1 + d, d). Further parents are the
         nearest left in the coarser layers.
@@ -50,6 +54,10 @@ class NormingDAG(Graph):
         The layer of each node.
     parents
         One row of node numbers for each node, padded with −1.
+    site
+        The node of each of ``sites``.
+    degree
+        That of the polynomials for which the parents are norming, ⌈ν⌉ − 1.
 
     Examples
     --------
@@ -59,59 +67,79 @@ class NormingDAG(Graph):
     """
 
     def __init__(
-        self, sites: ArrayLike, nu: float, n_parents: int | None = None, *,
-        stretch: Floats | float = 1.0, use_grid: bool = True,
-    ) -> None:  # fmt: skip
+        self,
+        sites: ArrayLike,
+        nu: float,
+        n_parents: int | None = None,
+        *,
+        stretch: Floats | float = 1.0,
+        use_grid: bool = True,
+    ) -> None:
         sites = arguments.points("sites", sites)
-        self.nu = nu = float(exact("nu", arguments.positive("nu", nu)))  # round-off adds no degree
-        self.stretch, self.degree, varying = stretch, math.ceil(nu) - 1, np.ptp(sites, axis=0) > 0
-        varying[0] |= not varying.any()
-        self._varying, dim = varying, int(varying.sum())
-        if (least := math.comb(self.degree + dim, dim)) > MAX_PARENTS:
+        self.nu = float(exact("nu", arguments.positive("nu", nu)))  # round-off adds no degree
+        self.degree = math.ceil(self.nu) - 1
+        self.stretch = stretch
+        self._varying = np.ptp(sites, axis=0) > 0
+        if not self._varying.any():
+            self._varying[0] = True
+        dim = int(self._varying.sum())
+        least = math.comb(self.degree + dim, dim)
+        if least > MAX_PARENTS:
             raise InputError(
-                f"nu={nu:g} needs over {MAX_PARENTS} parents a site in {dim} dimensions; lower it, "
-                "or use NNGP"
+                f"nu={self.nu:g} needs over {MAX_PARENTS} parents a site in {dim} dimensions; "
+                "lower it, or use NNGP"
             )
-        self._m = least if n_parents is None else n_parents
-        self._m = arguments.whole("n_parents", self._m, least=least, most=MAX_PARENTS)
+        wanted = least if n_parents is None else n_parents
+        self._m = arguments.whole("n_parents", wanted, least=least, most=MAX_PARENTS)
         plain = use_grid and self._m == least and self.degree**dim <= MAX_PARENTS
         self.grid = GridDAG(sites, self.nu) if plain and on_grid(sites) else None
         if self.grid:
-            self.points, self.layers = self.grid.points, self.grid.layers
-            self.parents, self.site = self.grid.families.parents, self.grid.nodes_at(sites)
-            return
-        self._powers = np.zeros((least, len(varying)), int)
-        self._powers[:, varying] = multi_indices(self.degree, dim)
+            self.points = self.grid.points
+            self.layers = self.grid.layers
+            self.parents = self.grid.families.parents
+            self.site = self.grid.nodes_at(sites)
+        else:
+            self._powers = np.zeros((least, sites.shape[1]), int)  # of the monomials
+            self._powers[:, self._varying] = multi_indices(self.degree, dim)
+            self._build_scattered(sites)
+
+    def _build_scattered(self, sites: Floats) -> None:
+        """Put the sites in layers, and give each layer parents among those before it."""
         first, kind = distinct_rows(sites)
-        order, spacing = neighbours.maximin(sites[first] * stretch)
-        self.points, self.site = sites[first[order]], inverse(order)[kind]
+        order, spacing = neighbours.maximin(sites[first] * self.stretch)
+        self.points = sites[first[order]]
+        self.site = inverse(order)[kind]
         halvings = np.floor(np.log2(spacing[1:2] / np.maximum(spacing[1:], 1e-200)) + 1e-9)
         self.layers = np.unique(np.append(-1, halvings), return_inverse=True)[1]
         self.parents = np.full((len(first), min(self._m, len(first) - 1)), -1)
-        P = self.points * stretch
+        P = self.points * self.stretch
         starts = np.flatnonzero(np.diff(self.layers, append=-1)) + 1
         for start, stop in zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True):
-            found = self._select(neighbours.plant(P[:start]), P, P[start:stop], 4)
+            found = self._select(neighbours.plant(P[:start]), P, children=P[start:stop])
             self.parents[start:stop, : found.shape[1]] = found
 
-    def _select(self, tree: Tree, points: Floats, children: Floats, breadth: int) -> Ints:
-        """Choose among ``breadth`` candidates a parent, and among more if those are near flat."""
+    def _select(self, tree: Tree, points: Floats, children: Floats, breadth: int = 4) -> Ints:
+        """Choose the children's parents from the tree, with ``breadth`` candidates for each place.
+
+        A child whose parents are barely norming chooses again, among four times as many.
+        """
         count = max(breadth * len(self._powers), self._m)
         if len(children) * count > _CANDIDATES:
             halves = np.array_split(children, 2)
             return np.concatenate([self._select(tree, points, x, breadth) for x in halves])
         candidates = neighbours.nearest(tree, children, count)
         parents = np.empty((len(children), min(self._m, candidates.shape[1])), int)
-        choose(
-            points, children, candidates, self._powers, parents, pivots := np.empty(len(parents))
-        )
+        pivots = np.empty(len(children))
+        choose(points, children, candidates, self._powers, parents, pivots)
         # On a sphere or a line no set is norming for the space around it, however wide.
         flat = len(points) > count and self._on_variety(points)
-        if (weak := pivots < _WEAK).any() and count < min(len(tree.rows), 200) and not flat:
+        weak = pivots < _WEAK
+        if weak.any() and count < min(len(tree.rows), 200) and not flat:
             parents[weak] = self._select(tree, points, children[weak], 4 * breadth)
         return parents
 
     def _on_variety(self, points: Floats) -> bool:
+        """Tell whether some polynomial of the degree vanishes at all the first points."""
         P = points[: 20 * len(self._powers)]
         P = (P - P.mean(axis=0)) / np.ptp(P, axis=0).max()
         sizes = np.linalg.svd((P[:, None] ** self._powers).prod(axis=2), compute_uv=False)
@@ -122,7 +150,7 @@ class NormingDAG(Graph):
         if self.grid:
             return self.grid.attach(X).parents
         children = np.ascontiguousarray(X * self.stretch)
-        return self._select(self.tree, self.points * self.stretch, children, 4)
+        return self._select(self.tree, self.points * self.stretch, children)
 
     def _peers(self, child: int) -> tuple[int, int]:
         start, stop = np.searchsorted(self.layers, self.layers[child] + np.arange(2))
@@ -138,11 +166,13 @@ class NormingDAG(Graph):
         return np.pad(weights, padding)[families.shape], kernel.variance * variances[families.shape]
 
     def _families(self) -> Families:
-        sizes, parts = (self.parents >= 0).sum(axis=1), []
+        sizes = (self.parents >= 0).sum(axis=1)
+        parts = []
         for m in np.unique(sizes):  # the sizes rise along the order
             parents = self.parents[sizes == m, :m]
             offsets = self.points[parents] - self.points[sizes == m, None]
-            parts.append(Families(parents, np.arange(len(parents)), [offsets], self.nu))
+            shape = np.arange(len(parents))
+            parts.append(Families(parents, shape=shape, offsets=[offsets], nu=self.nu))
         return join(parts)
 
     def norming_constants(self) -> Floats:
