@@ -6,7 +6,9 @@ import resource
 import numpy as np
 from harness import in_process, run, timed
 
-VARIANCE, RANGE, NUGGET = 1.0, 0.1, 0.1
+VARIANCE = 1.0
+RANGE = 0.1
+NUGGET = 0.1
 
 
 def data(n, dim, clustered):
@@ -27,10 +29,10 @@ def ours(n, m, dim, clustered):
 
     X, new, y = data(n, dim, clustered)
     gp = tk.NNGP(tk.Matern(1.5), mean="zero", n_neighbors=m, latent=False)
-    gp.fit(X[:500], y[:500]).predict(new[:9], True)
+    gp.fit(X[:500], y[:500]).predict(new[:9], return_std=True)  # compile
     times = {"neighbours": timed(lambda: NeighbourGraph(X, m), 3)[0]}
     times["fit"] = timed(lambda: gp.fit(X, y))[0]
-    times["predict"] = timed(lambda: gp.predict(new, True), 3)[0]
+    times["predict"] = timed(lambda: gp.predict(new, return_std=True), 3)[0]
     for nu in (1.5, 0.8):
         kernel = tk.Matern(nu, RANGE, VARIANCE)
         times[nu] = timed(lambda k=kernel: gp.log_marginal_likelihood(k, NUGGET), 3)[0]
@@ -41,14 +43,20 @@ def model(X, m, nu, form="vecchia", **options):
     import gpboost
 
     return gpboost.GPModel(
-        gp_coords=X, cov_function="matern", cov_fct_shape=nu, gp_approx=form, num_neighbors=m,
-        num_parallel_threads=2, **options,
-    )  # fmt: skip
+        gp_coords=X,
+        cov_function="matern",
+        cov_fct_shape=nu,
+        gp_approx=form,
+        num_neighbors=m,
+        num_parallel_threads=2,
+        **options,
+    )
 
 
 def peer(n, m, dim, clustered):
     X, new, y = data(n, dim, clustered)
-    times, theta = {}, np.array([NUGGET, VARIANCE, RANGE])
+    times = {}
+    theta = np.array([NUGGET, VARIANCE, RANGE])
     for nu in (0.8, 1.5):
         setup, gp = timed(lambda nu=nu: model(X, m, nu))
         first = timed(lambda gp=gp: gp.neg_log_likelihood(theta, y))[0]
@@ -66,42 +74,48 @@ def gain(n, m, dim, clustered, theta):
 
     X, _, y = data(n, dim, clustered)
     gp = tk.NNGP(tk.Matern(1.5), mean="zero", n_neighbors=m, latent=False).fit(X, y)
-    theirs = gp.log_marginal_likelihood(tk.Matern(1.5, theta[2], theta[1]), theta[0])
+    nugget, variance, length = theta
+    theirs = gp.log_marginal_likelihood(tk.Matern(1.5, length, variance), nugget)
     return gp.log_marginal_likelihood() - theirs
 
 
 def ours_latent(n, m, dim):
     import theorykit as tk
 
-    (X, _, y), kernel = data(n, dim, False), tk.Matern(1.5, RANGE, VARIANCE)
-    gp = tk.NNGP(kernel, NUGGET, "zero", False, m, latent=True).fit(X, y)
+    X, _, y = data(n, dim, clustered=False)
+    kernel = tk.Matern(1.5, RANGE, VARIANCE)
+    gp = tk.NNGP(kernel, NUGGET, mean="zero", tune=False, n_neighbors=m, latent=True).fit(X, y)
     return timed(lambda: gp.log_marginal_likelihood(kernel), 2)[0]
 
 
 def peer_latent(n, m, dim):
-    X, _, y = data(n, dim, False)
+    X, _, y = data(n, dim, clustered=False)
     gp = model(X, m, 1.5, "vecchia_latent", matrix_inversion_method="cholesky")
-    theta, noise = np.array([VARIANCE, RANGE]), np.array([NUGGET])
+    theta = np.array([VARIANCE, RANGE])
+    noise = np.array([NUGGET])
     return timed(lambda: gp.neg_log_likelihood(theta, y, aux_pars=noise), 2)[0]
 
 
 def million():
     import theorykit as tk
 
-    X, _, y = data(10**6, 2, False)
+    X, _, y = data(10**6, dim=2, clustered=False)
     seconds = timed(lambda: tk.NNGP(tk.Matern(1.5)).fit(X, y))[0]
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def main():
     for case in itertools.product((10**4, 10**5), (10, 30), (2, 3), (False, True)):
-        own, (other, theta) = in_process(ours, *case), in_process(peer, *case)
+        own = in_process(ours, *case)
+        other, theta = in_process(peer, *case)
         ratios = ", ".join(f"{k} {own[k]:.3g} s {other[k] / own[k]:.1f}×" for k in own)
         print(case, ratios, f"; gain {in_process(gain, *case, theta):.2g}", flush=True)
     for case in [(10**4, 10, 2), (10**4, 30, 2), (10**4, 10, 3), (10**5, 10, 2)]:
-        own, other = in_process(ours_latent, *case), in_process(peer_latent, *case)
+        own = in_process(ours_latent, *case)
+        other = in_process(peer_latent, *case)
         print("latent", case, f"{own:.3g} s against {other:.3g} s: {other / own:.1f}×", flush=True)
-    print("a million sites: {:.0f} s, {:.1f} GB".format(*in_process(million)))
+    seconds, gigabytes = in_process(million)
+    print(f"a million sites: {seconds:.0f} s, {gigabytes:.1f} GB")
 
 
 run(globals())

@@ -24,9 +24,8 @@ def least_p(experiment, count):
 
     So draw both from the model, take a few steps, and compare statistics before and after.
     """
-    before, after = np.swapaxes(
-        [experiment(np.random.default_rng([7, k])) for k in range(count)], 0, 1
-    )
+    outcomes = [experiment(np.random.default_rng([7, k])) for k in range(count)]
+    before, after = np.swapaxes(outcomes, 0, 1)
     ranks = np.argsort(np.argsort(np.vstack([before, after]), axis=0), axis=0)
     changes = ranks[count:] - ranks[:count]
     spread = abs(ranks[count:] - count) - abs(ranks[:count] - count)
@@ -35,8 +34,8 @@ def least_p(experiment, count):
 
 
 def deep_experiment(graph, nu=1.5):
-    prior = DeepPrior(nu, 2.0, 1.0, 0.3, noise_shape=5, noise_rate=0.2)
-    layout = Layout(structure.parse(graph), 3, 12, prior)
+    prior = DeepPrior(nu, tau=2.0, scale=1.0, first_scale=0.3, noise_shape=5, noise_rate=0.2)
+    layout = Layout(structure.parse(graph), dim=3, n=12, prior=prior)
 
     def experiment(rng):
         chain = Chain(layout, rng.uniform(-1, 1, (12, 3)), np.zeros(12), rng)
@@ -73,7 +72,8 @@ def test_the_deep_sampler_keeps_the_joint_law(graph, nu):
 
 
 def test_that_catches_a_wrong_acceptance_ratio(monkeypatch):
-    source, scope = inspect.getsource(_moves.sweep.py_func), dict(vars(_moves))
+    source = inspect.getsource(_moves.sweep.py_func)
+    scope = dict(vars(_moves))
     assert source.count("+ hastings") == 1
     exec(source.replace("+ hastings", ""), scope)
     monkeypatch.setattr(_moves, "sweep", scope["sweep"])
@@ -81,15 +81,17 @@ def test_that_catches_a_wrong_acceptance_ratio(monkeypatch):
 
 
 def warped_experiment(rng):
-    chain = warped.WarpedChain(rng.uniform(-1, 1, (10, 1)), np.zeros(10), 2.5, 3, rng)
-    chain.logs, nothing = rng.normal(*chain.priors.T), np.empty((0, 1))
+    chain = warped.WarpedChain(rng.uniform(-1, 1, (10, 1)), np.zeros(10), nu=2.5, m=3, rng=rng)
+    chain.logs = rng.normal(chain.priors[:, 0], chain.priors[:, 1])
+    nothing = np.empty((0, 1))
     chain.W = warped._WARP_SD * simulate(chain.inner(chain.logs[0]), chain.parents, nothing, rng)
-    chain.y = (
-        np.exp(chain.logs[-2] / 2) * simulate(*chain.outer(chain.W, chain.logs), nothing, rng)[:, 0]
-    )
+    parents = chain.outer_parents()
+    unit = simulate(chain.outer(chain.logs, parents), parents, nothing, rng)[:, 0]
+    chain.y = np.exp(chain.logs[-2] / 2) * unit
 
     def statistics():
-        return [*chain.logs, chain.W[0, 0], np.var(chain.W), chain._likelihood(chain.W, chain.logs)]
+        fit = chain.log_likelihood(chain.logs, chain.outer_parents())
+        return [*chain.logs, chain.W[0, 0], np.var(chain.W), fit]
 
     before = statistics()
     for _ in range(6):
@@ -100,42 +102,62 @@ def warped_experiment(rng):
 def test_the_warped_sampler_keeps_the_joint_law(monkeypatch):
     assert least_p(warped_experiment, 400) > LEVEL
     propose = warped.WarpedChain._propose
-    monkeypatch.setattr(warped.WarpedChain, "_propose", lambda *a: (propose(*a)[0], -10))
+
+    def too_lenient(chain, k):
+        logs, _ = propose(chain, k)
+        return logs, -10
+
+    monkeypatch.setattr(warped.WarpedChain, "_propose", too_lenient)
     assert least_p(warped_experiment, 400) < LEVEL
 
 
 @given(st.integers(1, 3), st.sampled_from([0.5, 1.5, 2.5]), st.integers(0, 10**6))
 def test_each_direction_is_its_patch_of_the_norming_process(dim, nu, pick):
-    b = basis(dim, 5 - dim, nu, 2.0)
-    d, z, values = pick % len(b.boxes), np.zeros(len(b.order)), np.empty(len(b.order))
+    b = basis(dim, level=5 - dim, nu=nu, tau=2.0)
+    d = pick % len(b.boxes)
+    z = np.zeros(len(b.order))
+    values = np.empty(len(b.order))
     z[b.touched[b.starts[d] : b.starts[d + 1]]] = b.changes[b.starts[d] : b.starts[d + 1]]
     _moves.synthesise(b.order, b.parents, b.weights, b.roots, z, values)
     expected = np.zeros((1,) * (3 - dim) + (b.side + 1,) * dim)
-    (first, size) = b.boxes[d].reshape(2, 3)
+    first, size = b.boxes[d].reshape(2, 3)
     patch = b.patches[b.patch_starts[d] : b.patch_starts[d + 1]].reshape(size)
     expected[tuple(map(slice, first, first + size))] = patch
     np.testing.assert_allclose(values, expected.ravel(), atol=1e-9)
 
 
 def test_one_layer_against_the_dense_posterior():
-    rng, prior = np.random.default_rng(0), DeepPrior(1.5, 2.0)
-    X, y = rng.uniform(-1, 1, (30, 2)), rng.standard_normal(30)
-    chain = Chain(layout := Layout(structure.parse("f(x1, x2)"), 2, 30, prior), X, y, rng)
-    (b,), draws = layout.bases, []
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (30, 2))
+    y = rng.standard_normal(30)
+    layout = Layout(structure.parse("f(x1, x2)"), dim=2, n=30, prior=DeepPrior(nu=1.5, tau=2.0))
+    chain = Chain(layout, X, y, rng)
+    (b,) = layout.bases
+    draws = []
     for _ in range(4000):
         noise = rng.standard_normal(len(b.boxes))
         _moves.sweep(
-            layout.wiring, chain.values, 0, b, chain.z[0], 1.0, chain.state, y, 4.0, noise, noise
+            wiring=layout.wiring,
+            values=chain.values,
+            c=0,
+            basis=b,
+            z=chain.z[0],
+            scale=1.0,
+            state=chain.state,
+            y=y,
+            precision=4.0,
+            normals=noise,
+            thresholds=noise,
         )
         chain._settle(0)
         draws.append(chain.output.copy())
     ticks = np.linspace(-1, 1, b.side + 1)
     dag = tk.NormingDAG(tk.Grid([b.side + 1] * 2, 2).points, 1.5)
-    A = RegularGridInterpolator(
-        (ticks, ticks), np.eye(len(b.order)).reshape(b.side + 1, b.side + 1, -1)
-    )(X)[:, b.order]
+    indicators = np.eye(len(b.order)).reshape(b.side + 1, b.side + 1, -1)
+    A = RegularGridInterpolator((ticks, ticks), indicators)(X)[:, b.order]
     K = A @ oracles.dag_covariance(tk.Matern.from_tau(1.5, 2), dag.points, dag.parents) @ A.T
-    moments = oracles.posterior(K, np.arange(30), np.arange(30), y, 0.25, False)[1:]
+    rows = np.arange(30)
+    _, *moments = oracles.posterior(K, rows, rows, y, noise=0.25, constant=False)
     np.testing.assert_allclose([np.mean(draws, axis=0), np.std(draws, axis=0)], moments, atol=0.03)
 
 
@@ -163,17 +185,16 @@ def test_two_active_inputs_of_ten(options):
     assert gp.active_ == [2, 7]
     assert float(arviz.rhat(gp.posterior_["noise_variance"])) <= gp.diagnostics_["r_hat"] + 1e-9
     draws = gp.sample_posterior(X[:5], gp.posterior_["noise_variance"].size)
-    (mean, sd) = gp.predict(X[:5], True)
+    mean, sd = gp.predict(X[:5], return_std=True)
     np.testing.assert_allclose([draws.mean(axis=0), draws.std(axis=0)], [mean, sd])
 
 
 def test_a_pure_interaction_is_found():
     X, noise = np.split(np.random.default_rng(0).uniform(-1, 1, (800, 6)), [5], axis=1)
-    gp = tk.DeepVecchiaGP(n_sweeps=90, random_state=0).fit(
-        X, 3 * X[:, 1] * X[:, 3] + noise[:, 0] / 2
-    )
+    truth = 3 * X[:, 1] * X[:, 3]
+    gp = tk.DeepVecchiaGP(n_sweeps=90, random_state=0).fit(X, truth + noise[:, 0] / 2)
     assert gp.active_ == [1, 3]
-    assert np.mean((gp.predict(X) - 3 * X[:, 1] * X[:, 3]) ** 2) < 0.02
+    assert np.mean((gp.predict(X) - truth) ** 2) < 0.02
 
 
 def test_chains_that_have_not_mixed_decide_nothing():
@@ -217,12 +238,10 @@ def test_scikit_learns_checks(gp):
 def test_a_learned_graph_halves_a_plain_gps_risk(beta, seed):
     f = tk.CompositionalClass([beta, math.inf, 2], [1, 5, 1], dim=5).sample(seed)
     rng = np.random.default_rng(seed)
-    y = f(X := rng.random((4096, 5))) + 0.5 * rng.standard_normal(4096)
-    models = deep, *_ = (
-        tk.DeepVecchiaGP(random_state=0),
-        tk.ExactGP(),
-        tk.NNGP(per_axis=True, estimate_nu=True),
-    )
+    X = rng.random((4096, 5))
+    y = f(X) + 0.5 * rng.standard_normal(4096)
+    deep = tk.DeepVecchiaGP(random_state=0)
+    models = [deep, tk.ExactGP(), tk.NNGP(per_axis=True, estimate_nu=True)]
     risks = [np.mean((model.fit(X, y).predict(X) - f(X)) ** 2) for model in models]
     print("\n", np.round(risks, 4), deep.diagnostics_)
     assert risks[0] <= min(risks[1:]) / 2

@@ -36,11 +36,11 @@ def test_reference_constants(case):
 @given(node_sets())
 def test_the_bounds_are_attained_and_never_beaten(case):
     nodes, degree, rng = case
-    found, V = tk.norming_constant(nodes, degree), tk.vandermonde(nodes, degree)
+    found = tk.norming_constant(nodes, degree)
+    V = tk.vandermonde(nodes, degree)
     assert found.upper <= found.lower * (1 + 1e-6)
-    assert np.abs(V @ found.polynomial.coefficients).max() == pytest.approx(
-        1, abs=1e-9 * found.upper
-    )
+    at_nodes = np.abs(V @ found.polynomial.coefficients).max()
+    assert at_nodes == pytest.approx(1, abs=1e-9 * found.upper)
     assert found.polynomial([found.point])[0] == pytest.approx(found.lower)
     X = rng.uniform(-0.1, 1.1, (500, nodes.shape[1])).clip(0, 1)
     rivals = np.linalg.lstsq(V, rng.choice([-1, 1], (len(V), 300)))[0]
@@ -56,12 +56,13 @@ def test_the_bounds_are_attained_and_never_beaten(case):
 @given(node_sets())
 def test_affine_invariance_and_monotonicity(case):
     nodes, degree, rng = case
-    found, dim = tk.norming_constant(nodes, degree), nodes.shape[1]
-    stretch, shift = rng.choice([-1e-3, 0.5, 40], dim), rng.uniform(-3, 3, dim)
+    found = tk.norming_constant(nodes, degree)
+    dim = nodes.shape[1]
+    stretch = rng.choice([-1e-3, 0.5, 40], dim)
+    shift = rng.uniform(-3, 3, dim)
     box = np.sort(np.c_[shift, shift + stretch]).tolist()
-    assert tk.norming_constant(nodes * stretch + shift, degree, box).value == pytest.approx(
-        found.value, rel=1e-6
-    )
+    moved = tk.norming_constant(nodes * stretch + shift, degree, box)
+    assert moved.value == pytest.approx(found.value, rel=1e-6)
     assert tk.norming_constant(np.r_[nodes, rng.random((1, dim))], degree).lower <= found.upper
 
 
@@ -74,9 +75,8 @@ def test_a_hundred_equispaced_nodes():
 
     x = mp.mpf(found.point[0])
     assert found.value == pytest.approx(float(lebesgue(x)), rel=1e-10)
-    assert (
-        1e26 < max(lebesgue(x + h) for h in (-1e-5, 1e-5)) < found.upper < found.lower * (1 + 1e-6)
-    )
+    beside = max(lebesgue(x + h) for h in (-1e-5, 1e-5))
+    assert 1e26 < beside < found.upper < found.lower * (1 + 1e-6)
 
 
 t = np.linspace(0.1, 6, 9)
@@ -94,14 +94,10 @@ t = np.linspace(0.1, 6, 9)
 )
 def test_sets_that_are_not_norming(nodes, degree):
     found = tk.norming_constant(nodes, degree)
-    assert (found.value, found.upper, tk.is_unisolvent(nodes, degree)) == (
-        math.inf,
-        math.inf,
-        False,
-    )
-    assert (
-        np.abs(found.polynomial(nodes)).max() < 1e-12 < 0.1 < np.abs(found.polynomial.series).max()
-    )
+    assert found.value == found.upper == math.inf
+    assert not tk.is_unisolvent(nodes, degree)
+    assert np.abs(found.polynomial(nodes)).max() < 1e-12
+    assert np.abs(found.polynomial.series).max() > 0.1
 
 
 def test_a_nearly_flat_or_tiny_set_is_still_norming():
@@ -128,12 +124,10 @@ def test_no_exact_constant_is_invented():
 
 
 def test_plots_and_limits():
-    assert tk.norming_constant([0, 0.5, 1], 2).plot().lines[0].get_ydata().max() == pytest.approx(
-        1.25
-    )
-    assert (
-        tk.norming_constant(np.r_[tk.corner_set(2, 3), [[1, 1, 1]]], 2).plot().get_xlabel() == "x1"
-    )
+    on_a_line = tk.norming_constant([0, 0.5, 1], 2).plot()
+    assert on_a_line.lines[0].get_ydata().max() == pytest.approx(1.25)
+    in_a_cube = tk.norming_constant(np.r_[tk.corner_set(2, 3), [[1, 1, 1]]], 2).plot()
+    assert in_a_cube.get_xlabel() == "x1"
     with pytest.raises(ValueError, match="got 184756"):
         tk.norming_constant(np.zeros((1, 10)), 10)
     with pytest.raises(ValueError, match=r"5\^12 cells"):
@@ -143,18 +137,17 @@ def test_plots_and_limits():
 @given(node_sets())
 def test_batched_estimates_against_single_constants(case):
     nodes, degree, rng = case
-    points, m = np.r_[nodes, rng.random((1, nodes.shape[1]))], len(nodes)
+    m = len(nodes)
+    points = np.r_[nodes, rng.random((1, nodes.shape[1]))]
     parents = np.full((m + 1, m + 1), -1)
     parents[m, :m] = range(m)
     *roots, estimate = tk.parent_norming_constants(points, parents, degree)
-    centre, half = (points.min(0) + points.max(0)) / 2, np.ptp(points, axis=0).max() / 2
+    centre = (points.min(0) + points.max(0)) / 2
+    half = np.ptp(points, axis=0).max() / 2
     exact = tk.norming_constant(nodes, degree, np.c_[centre - half, centre + half].tolist())
     assert np.isinf(roots).all()
-    assert (
-        0.92 * exact.lower
-        <= estimate
-        <= exact.upper * (1 if m == len(exact.polynomial.series) else m**0.5)
-    )
+    slack = 1 if m == len(exact.polynomial.series) else m**0.5
+    assert 0.92 * exact.lower <= estimate <= slack * exact.upper
 
 
 @pytest.mark.parametrize("case", VALUES["parents"])
@@ -166,12 +159,15 @@ def test_grid_parents(case):
 
 @pytest.mark.parametrize("case", VALUES["iterated"])
 def test_iterated_interpolation_stays_bounded(case):
-    gains, dim = case["sup_norm_after_1_2_etc_levels"], case["d"]
+    gains = case["sup_norm_after_1_2_etc_levels"]
+    dim = case["d"]
     dag = tk.NormingDAG(tk.Grid([2 ** (3 + len(gains)) + 1] * dim).points, case["degree"] + 0.5)
     offsets = [shape for batch in dag.grid.families.offsets for shape in batch]
-    basis, weights = np.eye(len(dag.points), 9**dim), {}
+    basis = np.eye(len(dag.points), 9**dim)
+    weights = {}
     for i in range(9**dim, len(basis)):
-        if (kind := dag.grid.families.shape[i]) not in weights:
+        kind = dag.grid.families.shape[i]
+        if kind not in weights:
             weights[kind] = tk.interpolation_weights(offsets[kind], np.zeros(dim), case["degree"])
         basis[i] = weights[kind] @ basis[dag.parents[i, : len(weights[kind])]]
     found = [np.abs(basis[dag.layers <= 4 + k]).sum(axis=1).max() for k in range(len(gains))]
@@ -193,9 +189,10 @@ def test_reference_gaps_and_variances(case):
         )
         weights = tk.interpolation_weights(case["nodes"], case["x"], case["degree"])
         np.testing.assert_allclose(weights, case["polynomial_weights"], atol=1e-12)
-    r, key = (
-        (0.1, "kriging_weights_at_r_1e_1") if "d" in case else (1e-8, "kriging_weights_at_r_1e_8")
-    )
+    if "d" in case:
+        r, key = 0.1, "kriging_weights_at_r_1e_1"
+    else:
+        r, key = 1e-8, "kriging_weights_at_r_1e_8"
     law = tk.kriging_weights(tk.Matern.from_tau(case["alpha"], r), case["nodes"], case["x"])
     np.testing.assert_allclose(law.weights, case[key], rtol=1e-7, atol=1e-9)
 
@@ -206,10 +203,10 @@ def test_reference_gaps_and_variances(case):
     [(0.5, 1), (0.8, 1.6), (1, 1.95), (1.3, 0.6), (1.5, 1), (2, 1.94), (2.5, 1), (3.5, 1)],
 )
 def test_flat_limit_slopes(nu, observed, dim):
-    stencil = multi_indices(math.ceil(nu) - 1, dim), [0.3, 0.6][:dim], nu
-    checks = [
-        tk.check_flat_limit(*stencil, law).require() for law in ("slides", "sharp", "variance")
-    ]
+    nodes = multi_indices(math.ceil(nu) - 1, dim)
+    x = [0.3, 0.6][:dim]
+    laws = ("slides", "sharp", "variance")
+    checks = [tk.check_flat_limit(nodes, x, nu, law).require() for law in laws]
     print(nu, dim, round(checks[0].measured - observed, 4))
     assert checks[0].measured == pytest.approx(observed, abs=0.06)
     assert checks[2].measured == pytest.approx(2 * nu, abs=0.06)
@@ -217,9 +214,10 @@ def test_flat_limit_slopes(nu, observed, dim):
 
 @pytest.mark.parametrize("dim", [1, 2])
 def test_kriging_at_spacing_1e_8(dim):
-    nodes, x = 1e-8 * multi_indices(3, dim), 1e-8 * np.array([0.3, 0.6][:dim])
+    nodes = 1e-8 * multi_indices(3, dim)
+    x = 1e-8 * np.array([0.3, 0.6][:dim])
     law = tk.kriging_weights(tk.Matern.from_tau(3.5, 1), nodes, x)
-    (weights, variance) = oracles.kriging(3.5, 1, nodes, x)
+    weights, variance = oracles.kriging(nu=3.5, tau=1, nodes=nodes, x=x)
     print(np.abs(law.weights / weights - 1).max(), law.variance / variance - 1)
     np.testing.assert_allclose([*law.weights, law.variance], [*weights, variance], rtol=1e-10)
 
@@ -228,7 +226,8 @@ def test_false_and_void_flat_limit_claims():
     assert tk.check_flat_limit([0, 1], 0.5, 1.5, "sharp").verdict == "contradicted"  # by symmetry
     assert tk.check_flat_limit([0, 1, 2], 0.3, 1.5).verdict == "contradicted"  # too many parents
     collinear = tk.check_flat_limit([[0, 0], [0.1, 0.3], [0.2, 0.6]], [0.3, 0.1], 1.5)
-    assert (collinear.verdict, "not norming" in collinear.reason) == ("inconclusive", True)
+    assert collinear.verdict == "inconclusive"
+    assert "not norming" in collinear.reason
     assert tk.Check.from_json(collinear.to_json()) == collinear
 
 

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,11 @@ from theorykit.gp.inference.model import Shape
 from theorykit.gp.vecchia import neighbours
 
 PEERS = json.loads(Path(__file__).with_name("values").joinpath("vecchia.json").read_text())
-SITES, Y = np.array(PEERS["rows"])[:, :2], np.array(PEERS["rows"])[:, 2]
+SITES = np.array(PEERS["rows"])[:, :2]
+Y = np.array(PEERS["rows"])[:, 2]
 FORMS = {
-    "response": lambda *a, **k: tk.NNGP(*a, latent=False, **k),
-    "latent": lambda *a, **k: tk.NNGP(*a, latent=True, **k),
+    "response": partial(tk.NNGP, latent=False),
+    "latent": partial(tk.NNGP, latent=True),
     "norming": tk.NormingGP,
     "exact": tk.ExactGP,
 }
@@ -26,7 +28,8 @@ EACH = pytest.mark.parametrize("GP", FORMS.values(), ids=FORMS)
 
 def fixed(case, latent, order="given"):
     kernel = tk.Matern(case["nu"], PEERS["rho"], PEERS["variance"])
-    return tk.NNGP(kernel, PEERS["nugget"], "zero", False, case["m"], order, latent).fit(SITES, Y)
+    gp = tk.NNGP(kernel, PEERS["nugget"], mean="zero", tune=False)
+    return gp.set_params(n_neighbors=case["m"], order=order, latent=latent).fit(SITES, Y)
 
 
 def layout(kind, n, dim, rng):
@@ -40,13 +43,13 @@ def layout(kind, n, dim, rng):
 @pytest.mark.parametrize("form", ["vecchia", "latent"])
 def test_likelihoods_against_gpboost(form, order):
     for case in PEERS[form]:
-        value = fixed(case, form == "latent", order).log_marginal_likelihood()
+        value = fixed(case, latent=form == "latent", order=order).log_marginal_likelihood()
         assert value == pytest.approx(case["gpboost"], rel=1e-9)
 
 
 def test_predictions_against_gpboost():
     for case in PEERS["prediction"]:
-        mean, sd = fixed(case, False).predict(PEERS["points"], return_std=True)
+        mean, sd = fixed(case, latent=False).predict(PEERS["points"], return_std=True)
         np.testing.assert_allclose([mean, sd**2], [case["mean"], case["var"]], rtol=1e-10)
 
 
@@ -54,7 +57,8 @@ def test_predictions_against_gpboost():
 def test_estimates_against_gpboost(mean):
     for case in PEERS[f"ml_{mean}_mean"]:
         gp = tk.NNGP(tk.Matern(case["nu"]), mean=mean, n_neighbors=case["m"], latent=False)
-        peer, kernel = case["gpboost"], gp.fit(SITES, Y).kernel_
+        kernel = gp.fit(SITES, Y).kernel_
+        peer = case["gpboost"]
         np.testing.assert_allclose(
             [kernel.variance, kernel.length_scale, gp.noise_variance_, gp.mean_],
             [peer["variance"], peer["rho"], peer["nugget"], peer.get("mean", 0)],
@@ -89,28 +93,36 @@ def test_order_and_neighbours_against_brute_force(kind, n, dim):
 )
 def test_all_earlier_parents_give_the_exact_gp(latent, order, dim, axes):
     rng = np.random.default_rng(dim)
-    X, y, new = rng.random((40, dim + 1)), rng.standard_normal(40), rng.random((6, dim + 1))
-    X[:5, :dim], new[0] = X[5, :dim], X[9]
+    X = rng.random((40, dim + 1))
+    y = rng.standard_normal(40)
+    new = rng.random((6, dim + 1))
+    X[:5, :dim] = X[5, :dim]
+    new[0] = X[9]
     kernel = tk.Matern(0.8, tuple(rng.uniform(0.1, 1, dim)) if axes else 0.3, 2)
-    given, columns = (kernel, 0.2, "linear", False), {"site_columns": range(dim)}
-    exact = tk.ExactGP(*given, **columns).fit(X, y)
-    gp = tk.NNGP(*given, 50, order, latent, **columns).fit(X, y)
+    shared = {"noise_variance": 0.2, "mean": "linear", "tune": False, "site_columns": range(dim)}
+    exact = tk.ExactGP(kernel, **shared).fit(X, y)
+    gp = tk.NNGP(kernel, n_neighbors=50, order=order, latent=latent, **shared).fit(X, y)
     assert gp.log_marginal_likelihood() == pytest.approx(exact.log_marginal_likelihood(), rel=1e-9)
-    np.testing.assert_allclose(gp.predict(new, True), exact.predict(new, True), rtol=1e-7)
+    np.testing.assert_allclose(
+        gp.predict(new, return_std=True), exact.predict(new, return_std=True), rtol=1e-7
+    )
 
 
 def test_trend_against_universal_kriging():
     rng = np.random.default_rng(0)
-    X, y = rng.random((50, 4)), rng.standard_normal(50)
-    X[:9, :2], X[:, 3] = X[9, :2], 7  # repeated sites, and a constant covariate
+    X = rng.random((50, 4))
+    y = rng.standard_normal(50)
+    X[:9, :2] = X[9, :2]  # repeated sites
+    X[:, 3] = 7  # a constant covariate
     kernel = tk.Matern(1.5, 0.3, 2)
-    gp = tk.ExactGP(kernel, 0.2, "linear", False, site_columns=[0, 1]).fit(X[:45], y[:45])
-    K, H = kernel(cdist(X[:, :2], X[:, :2])), np.column_stack([np.ones(50), X[:, [2, 0, 1]]])
+    gp = tk.ExactGP(kernel, 0.2, mean="linear", tune=False, site_columns=[0, 1]).fit(X[:45], y[:45])
+    K = kernel(cdist(X[:, :2], X[:, :2]))
+    H = np.column_stack([np.ones(50), X[:, [2, 0, 1]]])
     system = np.block([[K[:45, :45] + 0.2 * np.eye(45), H[:45]], [H[:45].T, np.zeros((4, 4))]])
     right = np.vstack([K[:45, 45:], H[45:].T])
     weights = np.linalg.solve(system, right)
     expected = y[:45] @ weights[:45], np.sqrt(2 - (weights * right).sum(axis=0))
-    np.testing.assert_allclose(gp.predict(X[45:], True), expected, rtol=1e-9)
+    np.testing.assert_allclose(gp.predict(X[45:], return_std=True), expected, rtol=1e-9)
     beta = np.linalg.solve(system, np.r_[y[:45], np.zeros(4)])[45:]
     np.testing.assert_allclose([gp.mean_, *gp.coef_], np.insert(beta, 2, 0), atol=1e-9)
 
@@ -120,17 +132,22 @@ def test_trend_against_universal_kriging():
 )
 def test_scattered_norming_gp_against_its_dense_twin(kind, dim, nu):
     rng = np.random.default_rng(dim)
-    X, y, kernel = layout(kind, 150, dim, rng), rng.standard_normal(150), tk.Matern(nu, 0.3)
+    X = layout(kind, 150, dim, rng)
+    y = rng.standard_normal(150)
+    kernel = tk.Matern(nu, 0.3)
     X[:3] = X[3]
     gp = tk.NormingGP(kernel, 0.1, tune=False).fit(X, y)
-    dag, new = gp.dag_, rng.random((4, dim))
+    dag = gp.dag_
+    new = rng.random((4, dim))
     assert (dag.layers[dag.parents] < dag.layers[:, None])[dag.parents >= 0].all()
-    points, parents = np.vstack([dag.points, new]), np.vstack([dag.parents, dag.attach(new)])
-    K = oracles.dag_covariance(kernel, points, parents, 1e-9 * (kind == "clustered"))
-    loglik, *moments = oracles.posterior(K, dag.site, len(K) - 4 + np.arange(4), y, 0.1, True)
+    points = np.vstack([dag.points, new])
+    parents = np.vstack([dag.parents, dag.attach(new)])
+    K = oracles.dag_covariance(kernel, points, parents, nugget=1e-9 if kind == "clustered" else 0)
+    new_rows = np.arange(len(K) - 4, len(K))
+    loglik, *moments = oracles.posterior(K, dag.site, new_rows, y, noise=0.1, constant=True)
     tolerance = 1e-3 if kind == "clustered" else 1e-4
     assert gp.log_marginal_likelihood() == pytest.approx(loglik, rel=tolerance / 10)
-    np.testing.assert_allclose(gp.predict(new, True), moments, atol=tolerance)
+    np.testing.assert_allclose(gp.predict(new, return_std=True), moments, atol=tolerance)
 
 
 def test_scattered_parents_are_norming():
@@ -143,7 +160,8 @@ def test_scattered_parents_are_norming():
     print("worst sum of interpolation weights", max(sums))
     assert len(full) > 300
     assert max(sums) < 5.7  # that of a scan with a threshold of 0.1
-    weights, variances = dag.conditionals(kernel := tk.Matern(2.5, 0.2))
+    kernel = tk.Matern(2.5, 0.2)
+    weights, variances = dag.conditionals(kernel)
     w, v = oracles.kriging(2.5, kernel.tau, dag.points[dag.parents[-1]], dag.points[-1])
     np.testing.assert_allclose([*weights[-1], variances[-1]], [*w, v], rtol=1e-7)
 
@@ -186,7 +204,8 @@ def test_information_against_the_dense_formulas():
     "gp", [tk.NNGP(latent=False), tk.NNGP(latent=True), tk.NormingGP(n_parents=20)]
 )
 def test_smoothness_and_ranges_are_recovered(gp):
-    rng, truth = np.random.default_rng(0), tk.Matern(0.8, (0.05, 20), 2)
+    rng = np.random.default_rng(0)
+    truth = tk.Matern(0.8, length_scale=(0.05, 20), variance=2)
     X = rng.random((2000, 2)) * [1, 100]
     y = 5 + 3 * X[:, 0] + tk.sample_field(truth, X, rng=1)[0] + 0.2 * rng.standard_normal(2000)
     table = gp.set_params(estimate_nu=True, per_axis=True, mean="linear").fit(X, y).summary()
@@ -199,7 +218,8 @@ def test_smoothness_and_ranges_are_recovered(gp):
 def test_draws_have_the_stated_moments(GP, X):
     gp = GP(tk.Matern(1.5, 0.3, 2), 0.3, tune=False).fit(X, Y[:81])
     new = np.vstack([X[:2], [[0.3, 0.31], [0.3, 0.31], [1.3, 0.5]]])
-    draws, (mean, sd) = gp.sample_posterior(new, 8000), gp.predict(new, True)
+    draws = gp.sample_posterior(new, 8000)
+    mean, sd = gp.predict(new, return_std=True)
     assert (abs(draws.mean(axis=0) - mean) < 0.05 * sd).all()
     np.testing.assert_allclose(draws.std(axis=0), sd, rtol=0.04)
     np.testing.assert_allclose(draws[:, 2], draws[:, 3], atol=1e-3)
@@ -210,16 +230,21 @@ def test_draws_have_the_stated_moments(GP, X):
 
 
 def test_joint_draws_against_the_exact_covariance():
-    kernel, X, new = tk.Matern(1.5, 0.3), SITES[:80], [[1.2, 0.5], [1.25, 0.5], [0.5, 0.5]]
-    K, cross = kernel(cdist(X, X)) + 0.1 * np.eye(80), kernel(cdist(new, X))
+    kernel = tk.Matern(1.5, 0.3)
+    X = SITES[:80]
+    new = [[1.2, 0.5], [1.25, 0.5], [0.5, 0.5]]
+    K = kernel(cdist(X, X)) + 0.1 * np.eye(80)
+    cross = kernel(cdist(new, X))
     expected = kernel(cdist(new, new)) - cross @ np.linalg.solve(K, cross.T)
-    draws = tk.NNGP(kernel, 0.1, "zero", False).fit(X, Y[:80]).sample_posterior(new, 20000)
+    gp = tk.NNGP(kernel, 0.1, mean="zero", tune=False).fit(X, Y[:80])
+    draws = gp.sample_posterior(new, 20000)
     np.testing.assert_allclose(np.cov(draws.T), expected, atol=0.025)
 
 
 @pytest.mark.parametrize("latent", [False, True])
 def test_surrounding_parents_come_nearer_the_exact_gp_in_a_gap(latent):
-    X, kernel = np.random.default_rng(0).random((3000, 2)), tk.Matern(0.5, 0.3)
+    kernel = tk.Matern(0.5, 0.3)
+    X = np.random.default_rng(0).random((3000, 2))
     X = X[np.hypot(*(X - 0.5).T) > 0.2]
     Y = tk.sample_field(kernel, X, 4).T
     new = np.vstack([X[:1], 0.35 + 0.3 * tk.Grid((5, 5)).points])
@@ -235,7 +260,8 @@ def test_the_form_follows_the_data_unless_given(monkeypatch):
     rng = np.random.default_rng(0)
     X = rng.random((4000, 1))
     y = np.sin(6 * X[:, 0]) + 0.5 * rng.standard_normal(4000)
-    auto, given = tk.NNGP().fit(X, y), tk.NNGP(latent=False).fit(X, y)
+    auto = tk.NNGP().fit(X, y)
+    given = tk.NNGP(latent=False).fit(X, y)
     assert (auto.latent_, auto.diagnostics_["form"], given.latent_) == (True, "latent", False)
     errors = [np.mean((gp.predict(X) - np.sin(6 * X[:, 0])) ** 2) for gp in (auto, given)]
     assert errors[0] < errors[1] / 4
@@ -251,22 +277,25 @@ def test_the_form_follows_the_data_unless_given(monkeypatch):
     ("X", "nu"), [(1e-9 * SITES[:10], 2.5), (SITES[:30], 10), (np.repeat(SITES[:2], 15, 0), 1.5)]
 )
 def test_nearly_singular_sites_against_mpmath(GP, X, nu):
-    y, kernel = Y[: len(X)], tk.Matern(nu, 1)
+    y = Y[: len(X)]
+    kernel = tk.Matern(nu, 1)
     K = np.vectorize(lambda r: float(oracles.matern(nu, kernel.tau * r)))(cdist(X, X))
     gp = GP(kernel, 0.1, tune=False).fit(X, y)
     if GP is tk.NormingGP:  # which is a different process
         K = oracles.dag_covariance(kernel, gp.dag_.points, gp.dag_.parents, 1e-13)
         K = K[np.ix_(gp.dag_.site, gp.dag_.site)]
-    loglik, *moments = oracles.posterior(K, np.arange(len(X)), np.arange(2), y, 0.1, True)
+    rows = np.arange(len(X))
+    loglik, *moments = oracles.posterior(K, rows, rows[:2], y, noise=0.1, constant=True)
     assert gp.log_marginal_likelihood() == pytest.approx(loglik, rel=1e-6)
-    np.testing.assert_allclose(gp.predict(X[:2], True), moments, atol=1e-6)
+    np.testing.assert_allclose(gp.predict(X[:2], return_std=True), moments, atol=1e-6)
     if GP is FORMS["latent"] and nu == 2.5:
         assert "nugget" in gp.diagnostics_["note"]
 
 
 @EACH
 def test_longitude_and_latitude(GP):
-    rng, kernel = np.random.default_rng(0), tk.Matern(1.5, 3000, metric="lonlat")
+    rng = np.random.default_rng(0)
+    kernel = tk.Matern(1.5, 3000, metric="lonlat")
     X = rng.uniform([-180, -80], [180, 80], (200, 2))
     gp = GP(kernel, 0.1, tune=False).fit(X, tk.sample_field(kernel, X)[0])
     np.testing.assert_allclose(*gp.predict([[180, 10], [-180, 10]]))

@@ -1,8 +1,8 @@
 """The compiled moves of the deep Vecchia sampler; see `theorykit.gp.deep.chain`.
 
 ``state`` has a row for each observation: the inputs, each sum, and then each function's value.
-``wiring`` has a row for each function, inner ones first, with the columns below. ``values`` holds
-all their grids end to end.
+``wiring`` has a row for each function, inner ones first, with the columns below; a ``wire`` is one
+such row. ``values`` holds all the functions' grids end to end.
 """
 
 import math
@@ -13,9 +13,14 @@ from theorykit.core.arguments import Floats, Ints
 from theorykit.core.compiled.jit import Pointer, at, inlined, jit
 from theorykit.gp.deep.basis import Basis
 
-# Arguments and cells a side; where its grid starts; its own column and its sum's; the function
-# which that sum feeds, or −1, and as which argument; then the columns of its own arguments.
-DIM, SIDE, START, OWN, SUM, NEXT, SLOT, INPUTS = range(8)
+DIM = 0  # the number of its arguments
+SIDE = 1  # cells along each axis of its grid
+START = 2  # where its grid starts in ``values``
+OWN = 3  # the column of ``state`` that holds its value
+SUM = 4  # the column that holds the sum of which it is a term
+NEXT = 5  # the function that takes this sum as an argument, or −1 if the sum is the output
+SLOT = 6  # which of that function's arguments the sum is
+INPUTS = 7  # the first of three: the columns that hold its own arguments
 WIDTH = INPUTS + 3
 
 
@@ -29,6 +34,7 @@ def _locate(u: float, side: int) -> tuple[int, float]:
 
 @inlined
 def _line(v: Pointer, a: float) -> float:
+    """Interpolate between two neighbouring values."""
     return v[0] + a * (v[1] - v[0])  # type: ignore[no-any-return]
 
 
@@ -43,23 +49,29 @@ def _plane(v: Pointer, stride: int, a: float, b: float) -> tuple[float, float, f
 @inlined
 def _evaluate(wire: Pointer, values: Pointer, row: Pointer, slot: int) -> tuple[float, float]:
     """Return a function's value at one observation, and its slope in argument ``slot``."""
-    side, v = wire[SIDE], at(values, wire[START])
+    side = wire[SIDE]
+    v = at(values, wire[START])
     i, a = _locate(row[wire[INPUTS]], side)
     if wire[DIM] == 1:
-        value, slope = _line(at(v, i), a), v[i + 1] - v[i]
+        value = _line(at(v, i), a)
+        slope = v[i + 1] - v[i]
     else:
-        (j, b), stride = _locate(row[wire[INPUTS + 1]], side), side + 1
+        j, b = _locate(row[wire[INPUTS + 1]], side)
+        stride = side + 1
         if wire[DIM] == 2:
             value, first, second = _plane(at(v, i * stride + j), stride, a, b)
             slope = second if slot else first
         else:
             k, c = _locate(row[wire[INPUTS + 2]], side)
             v = at(v, (i * stride + j) * stride + k)
-            near, far = _plane(v, stride, b, c), _plane(at(v, stride * stride), stride, b, c)
-            value, slope = near[0] + a * (far[0] - near[0]), far[0] - near[0]
+            near = _plane(v, stride, b, c)
+            far = _plane(at(v, stride * stride), stride, b, c)
+            value = near[0] + a * (far[0] - near[0])
+            slope = far[0] - near[0]
             if slot:
                 slope = near[slot] + a * (far[slot] - near[slot])
-    return value, slope * (0.5 * side) * (abs(row[wire[INPUTS + slot]]) < 1)
+    inside = abs(row[wire[INPUTS + slot]]) < 1  # beyond its grid the function is flat
+    return value, slope * (0.5 * side) if inside else 0.0
 
 
 @inlined
@@ -67,15 +79,18 @@ def _shift(
     wires: Pointer, values: Pointer, row: Pointer, c: int, change: float
 ) -> tuple[float, float]:
     """Add to function c at one observation; return the new output, and its slope in that."""
-    wire, gain = at(wires, c * WIDTH), 1.0
+    wire = at(wires, c * WIDTH)
+    gain = 1.0
     while True:
         row[wire[OWN]] += change
         row[wire[SUM]] += change
         if wire[NEXT] < 0:
             return row[wire[SUM]], gain
-        wire, slot = at(wires, wire[NEXT] * WIDTH), wire[SLOT]
+        slot = wire[SLOT]
+        wire = at(wires, wire[NEXT] * WIDTH)
         value, slope = _evaluate(wire, values, row, slot)
-        change, gain = value - row[wire[OWN]], gain * slope
+        change = value - row[wire[OWN]]
+        gain *= slope
 
 
 @jit
@@ -87,13 +102,15 @@ def refresh(wiring: Ints, values: Floats, dim: int, state: Floats) -> None:
             row[k] = 0.0
         for c in range(len(wiring)):
             wire = at(wiring, c * WIDTH)
-            row[wire[OWN]] = value = _evaluate(wire, at(values, 0), row, 0)[0]
+            value = _evaluate(wire, at(values, 0), row, 0)[0]
+            row[wire[OWN]] = value
             row[wire[SUM]] += value
 
 
 @jit
-def synthesise(order: Ints, parents: Ints, weights: Floats, roots: Floats, z: Floats,
-               out: Floats) -> None:  # fmt: skip
+def synthesise(
+    order: Ints, parents: Ints, weights: Floats, roots: Floats, z: Floats, out: Floats
+) -> None:
     """Turn innovations into values on the grid. The first four are those of a `Basis`."""
     for k in range(len(z)):
         total = roots[k] * z[k]
@@ -105,46 +122,80 @@ def synthesise(order: Ints, parents: Ints, weights: Floats, roots: Floats, z: Fl
 
 @jit
 def _sort(wire: Pointer, state: Floats) -> tuple[Ints, Ints, Ints, Floats]:
-    """Sort the observations by cell: each cell's run, then rows, last coordinates and places."""
-    n, dim, side = len(state), wire[DIM], wire[SIDE]
-    runs, cells = np.zeros(side**dim + 2, np.int64), np.zeros(n, np.int64)
+    """Sort the observations by their cell in a function's grid.
+
+    Returns where each cell's run starts; and in sorted order, each observation's row, its cell
+    along the last axis, and its place within the cell on each of three axes.
+    """
+    n = len(state)
+    dim = wire[DIM]
+    side = wire[SIDE]
+    runs = np.zeros(side**dim + 2, np.int64)
+    cells = np.zeros(n, np.int64)
     for i in range(n):
         for h in range(dim):
             cells[i] = cells[i] * side + _locate(state[i, wire[INPUTS + h]], side)[0]
         runs[cells[i] + 2] += 1
     for k in range(2, len(runs)):
         runs[k] += runs[k - 1]
-    rows, last, places = np.empty(n, np.int64), np.empty(n, np.int64), np.empty((3, n))
+    rows = np.empty(n, np.int64)
+    last = np.empty(n, np.int64)
+    places = np.empty((3, n))
     for i in range(n):
         k = runs[cells[i] + 1]
-        runs[cells[i] + 1], rows[k] = k + 1, i
+        runs[cells[i] + 1] = k + 1
+        rows[k] = i
         for h in range(dim):
             last[k], places[3 - dim + h, k] = _locate(state[i, wire[INPUTS + h]], side)
     return runs, rows, last, places
 
 
 @jit
-def sweep(wiring: Ints, values: Floats, c: int, basis: Basis, z: Floats, scale: float,
-          state: Floats, y: Floats, precision: float, normals: Floats,
-          thresholds: Floats) -> None:  # fmt: skip
+def sweep(
+    wiring: Ints,
+    values: Floats,
+    c: int,
+    basis: Basis,
+    z: Floats,
+    scale: float,
+    state: Floats,
+    y: Floats,
+    precision: float,
+    normals: Floats,
+    thresholds: Floats,
+) -> None:
     """Move function c along each local direction, by Metropolis–Hastings.
 
     A proposal is the conditional law with the outer layers made linear. It is exact in the last
-    layer. The function's own grid in ``values`` is left stale.
+    layer. The innovations ``z`` are updated, and the function's own grid in ``values`` is left
+    stale. ``normals`` and ``thresholds`` hold a normal and an exponential draw for each direction.
     """
-    wires, grids, (n, width), side = at(wiring, 0), at(values, 0), state.shape, basis.side
+    wires = at(wiring, 0)
+    grids = at(values, 0)
+    n, width = state.shape
+    side = basis.side
     runs, rows, last, places = _sort(at(wires, c * WIDTH), state)
-    ordered, targets = np.empty_like(state), np.empty(n)  # so that a patch's rows are contiguous
-    residuals, gains, psi, under = np.empty(n), np.empty(n), np.empty(n), np.empty(n, np.int64)
+    ordered = np.empty_like(state)  # sorted, so that a patch's rows are contiguous
+    targets = np.empty(n)
+    residuals = np.empty(n)
+    gains = np.empty(n)  # the slopes of the output in function c
+    under = np.empty(n, np.int64)  # the observations under the current patch,
+    psi = np.empty(n)  # and its values there
     for k in range(n):
         for h in range(width):
             ordered[k, h] = state[rows[k], h]
     for k in range(n):
         output, gains[k] = _shift(wires, grids, at(ordered, k * width), c, 0.0)
-        targets[k], residuals[k] = y[rows[k]], y[rows[k]] - output
+        targets[k] = y[rows[k]]
+        residuals[k] = targets[k] - output
+
     for d in range(len(basis.boxes)):
-        box, patch = at(basis.boxes, 6 * d), at(basis.patches, basis.patch_starts[d])
-        pull, stiffness, count = 0.0, 0.0, 0
+        box = at(basis.boxes, 6 * d)
+        patch = at(basis.patches, basis.patch_starts[d])
+        # Along this direction, the slope and the curvature of half the sum of squared residuals.
+        pull = 0.0
+        stiffness = 0.0
+        count = 0
         for i in range(max(box[3] - 1, 1)):
             for j in range(max(box[4] - 1, 1)):
                 cell = ((box[0] + i) * side + box[1] + j) * side + box[2]
@@ -158,11 +209,14 @@ def sweep(wiring: Ints, values: Floats, c: int, basis: Basis, z: Floats, scale: 
                         if basis.dim == 3:
                             far = _plane(at(v, box[4] * box[5]), box[5], places[1, k], places[2, k])
                             value += places[0, k] * (far[0] - value)
-                    psi[count], under[count] = value, k
-                    count += value != 0
+                    psi[count] = value
+                    under[count] = k
+                    count += value != 0  # a branch here would often be mispredicted
                     pull += gains[k] * value * residuals[k]
                     stiffness += (gains[k] * value) ** 2
-        along, length = 0.0, 0.0
+        # The same of minus the log prior.
+        along = 0.0
+        length = 0.0
         for a in range(basis.starts[d], basis.starts[d + 1]):
             along += basis.changes[a] * z[basis.touched[a]] / scale**2
             length += (basis.changes[a] / scale) ** 2
@@ -173,7 +227,9 @@ def sweep(wiring: Ints, values: Floats, c: int, basis: Basis, z: Floats, scale: 
             for a in range(count):
                 residuals[under[a]] -= step * psi[a]
         else:
-            pull, stiffness, saved = 0.0, 0.0, 0.0
+            pull = 0.0
+            stiffness = 0.0
+            saved = 0.0
             for a in range(count):
                 k = under[a]
                 output, gains[k] = _shift(wires, grids, at(ordered, k * width), c, step * psi[a])
@@ -181,18 +237,15 @@ def sweep(wiring: Ints, values: Floats, c: int, basis: Basis, z: Floats, scale: 
                 residuals[k] = targets[k] - output
                 pull += gains[k] * psi[a] * residuals[k]
                 stiffness += (gains[k] * psi[a]) ** 2
-            back = precision * stiffness + length
+            back = precision * stiffness + length  # the curvature of the reverse proposal
             miss = step + (precision * pull - along - step * length) / back
             hastings = math.log(back / curvature) - back * miss**2 + normals[d] ** 2
-            if (
-                precision * saved - step * (2 * along + step * length) + hastings
-                < -2 * thresholds[d]
-            ):
+            twice_log_ratio = precision * saved - step * (2 * along + step * length) + hastings
+            if twice_log_ratio < -2 * thresholds[d]:  # rejected: step back
                 for a in range(count):
                     k = under[a]
-                    output, gains[k] = _shift(
-                        wires, grids, at(ordered, k * width), c, -step * psi[a]
-                    )
+                    row = at(ordered, k * width)
+                    output, gains[k] = _shift(wires, grids, row, c, -step * psi[a])
                     residuals[k] = targets[k] - output
                 continue
         for a in range(basis.starts[d], basis.starts[d + 1]):
@@ -203,8 +256,10 @@ def sweep(wiring: Ints, values: Floats, c: int, basis: Basis, z: Floats, scale: 
 @jit
 def settle(wiring: Ints, values: Floats, c: int, state: Floats, y: Floats) -> float:
     """Bring ``state`` up to date with function c's grid; return the sum of squared residuals."""
-    wires, grids, total = at(wiring, 0), at(values, 0), 0.0
+    wires = at(wiring, 0)
+    grids = at(values, 0)
     wire = at(wires, c * WIDTH)
+    total = 0.0
     for i in range(len(y)):
         row = at(state, i * state.shape[1])
         change = _evaluate(wire, grids, row, 0)[0] - row[wire[OWN]]

@@ -5,6 +5,7 @@ changes the function only on a patch a few of Gⱼ's steps wide, and changes onl
 Moves along all these directions, level by level, mix as a multigrid method converges.
 """
 
+import itertools
 import math
 from functools import lru_cache
 from typing import NamedTuple
@@ -22,7 +23,10 @@ FINEST = {1: 10, 2: 6, 3: 4}  # levels, by the number of arguments
 
 
 class Basis(NamedTuple):
-    """Nodes are numbered as the grid's, the last axis fastest. Between them f is multilinear."""
+    """The process on a grid, and the local directions in which the sampler moves it.
+
+    Nodes are numbered as the grid's, the last axis fastest. Between them f is multilinear.
+    """
 
     dim: int
     side: int  # cells along each axis
@@ -32,11 +36,11 @@ class Basis(NamedTuple):
     roots: Floats  # of the conditional variances
     counts: Ints  # nodes up to each layer
     boxes: Ints  # for each direction, its patch's first node and number of nodes on three axes
-    patch_starts: Ints
-    patches: Floats
+    patch_starts: Ints  # each direction's run of the next
+    patches: Floats  # how the values on its patch change
     starts: Ints  # each direction's run of the next two
-    touched: Ints  # innovations, in the order of layers
-    changes: Floats
+    touched: Ints  # the innovations that it changes, in the order of layers
+    changes: Floats  # and by how much
 
 
 def levels(n: int, dim: int) -> int:
@@ -47,34 +51,61 @@ def levels(n: int, dim: int) -> int:
 @lru_cache(32)
 def basis(dim: int, level: int, nu: float, tau: float) -> Basis:
     """Build the process with 2^level cells a side. ν = ∞ is the squared exponential."""
-    side, shape = 2**level, (2**level + 1,) * dim
-    dag = NormingDAG(Grid(shape, 2.0).points, min(nu, 4))
-    sites, n = described(dag.points, 0.0), len(dag.points)
-    laws = Kriger(sites, sites, dag.parents, Shape(nu, (tau,), 1.0)).all()
-    weights, roots = np.ascontiguousarray(laws.weights[:, 0]), np.sqrt(laws.variances[:, 0])
-    index = np.rint(dag.points * side / 2).astype(int)
-    order, counts = np.ravel_multi_index(tuple(index.T), shape), np.bincount(dag.layers).cumsum()
-    rows, m = np.arange(n).repeat(weights.shape[1]), dag.parents.clip(0).ravel()
-    W = sparse.csr_array((weights.ravel(), (rows, m)), (n, n))
+    side = 2**level
+    shape = (side + 1,) * dim
+    dag = NormingDAG(Grid(shape, side=2.0).points, min(nu, 4))
+    n = len(dag.points)
+    sites = described(dag.points, nugget=0.0)
+    laws = Kriger(sites, sites, dag.parents, Shape(nu, tau=(tau,), g=1.0)).all()
+    weights = np.ascontiguousarray(laws.weights[:, 0])
+    roots = np.sqrt(laws.variances[:, 0])
+    parents = dag.parents.clip(0)  # a missing parent has no weight
+    children = np.arange(n).repeat(weights.shape[1])
+    W = sparse.csr_array((weights.ravel(), (children, parents.ravel())), (n, n))
     W.eliminate_zeros()
+    index = np.rint(dag.points * side / 2).astype(int)  # of each node, along each axis
+    counts = np.bincount(dag.layers).cumsum()
 
-    boxes, patches, changes = [], [], []
+    boxes = []
+    patches = []
+    innovations = []
     for j, count in enumerate(counts):
-        values = sparse.eye_array(count, format="csr")
-        changes.append(sparse.csr_array((values - W[:count, :count]).T / roots[:count], (count, n)))
-        for low, high in zip(counts[j:], counts[j + 1 :], strict=False):
+        values = sparse.eye_array(count, format="csr")  # a column for each direction
+        changes = (values - W[:count, :count]).T / roots[:count]
+        innovations.append(sparse.csr_array(changes, (count, n)))
+        for low, high in itertools.pairwise(counts[j:]):  # krige each finer layer
             values = sparse.vstack([values, W[low:high, :low] @ values], format="csr")
         values = values.tocsc()
-        for start, stop in zip(values.indptr, values.indptr[1:], strict=False):
-            nodes = index[values.indices[start:stop]]
-            first, last = (nodes.min(axis=0) - 1).clip(0), (nodes.max(axis=0) + 1).clip(0, side)
-            patch = np.zeros(last - first + 1)
-            patch[tuple((nodes - first).T)] = values.data[start:stop]
-            boxes.append([*[0] * (3 - dim), *first, *[1] * (3 - dim), *patch.shape])
-            patches.append(patch.ravel())
-    A = sparse.vstack(changes, format="csr")
+        for start, stop in itertools.pairwise(values.indptr):
+            box, patch = _patch(index[values.indices[start:stop]], values.data[start:stop], side)
+            boxes.append(box)
+            patches.append(patch)
+    A = sparse.vstack(innovations, format="csr")
+    order = np.ravel_multi_index(tuple(index.T), shape)
     return Basis(
-        dim, side, order, order[dag.parents.clip(0)], weights, roots, counts, np.array(boxes),
-        np.cumsum([0, *map(len, patches)]), np.concatenate(patches), A.indptr.astype(int),
-        A.indices.astype(int), A.data,
-    )  # fmt: skip
+        dim=dim,
+        side=side,
+        order=order,
+        parents=order[parents],
+        weights=weights,
+        roots=roots,
+        counts=counts,
+        boxes=np.array(boxes),
+        patch_starts=np.cumsum([0, *map(len, patches)]),
+        patches=np.concatenate(patches),
+        starts=A.indptr.astype(int),
+        touched=A.indices.astype(int),
+        changes=A.data,
+    )
+
+
+def _patch(nodes: Ints, values: Floats, side: int) -> tuple[list[int], Floats]:
+    """Return the box that holds these nodes with a margin of zeros, and the values over it."""
+    first = (nodes.min(axis=0) - 1).clip(0)
+    last = (nodes.max(axis=0) + 1).clip(0, side)
+    patch = np.zeros(last - first + 1)
+    patch[tuple((nodes - first).T)] = values
+    unused_axes = 3 - patch.ndim
+    corner = [0] * unused_axes + list(first)
+    extent = [1] * unused_axes + list(patch.shape)
+    return corner + extent, patch.ravel()

@@ -20,8 +20,12 @@ from theorykit.gp.deep.chain import DeepPrior, Layout
 from theorykit.gp.deep.start import started
 from theorykit.gp.deep.structure import Sum, additive, inputs_of, linked
 
-_WARM_UP, _SWEEPS, _ROUNDS, _ROWS = 15, 30, 4, 8192
-_FOLDS, _HELD_OUT = 3, 1000  # folds are used until that many rows have been held out
+_WARM_UP = 15  # sweeps of each short chain,
+_SWEEPS = 30  # and those that it keeps
+_ROUNDS = 4  # of the greedy search
+_ROWS = 8192  # the most that the search uses
+_FOLDS = 3
+_HELD_OUT = 1000  # folds are used until so many rows have been held out
 
 
 class Trial(NamedTuple):
@@ -49,18 +53,22 @@ def useful(layout: Layout, X: Floats, values: Floats) -> list[bool]:
 
 
 def _try(graph: Sum, X: Floats, y: Floats, prior: DeepPrior, seed: int) -> Trial:
-    (n, dim), errors, keep = X.shape, [], []
-    layout = Layout(graph, dim, n, prior)
+    """Score a graph by short chains, each with one fold held out."""
+    n, dim = X.shape
+    layout = Layout(graph, dim=dim, n=n, prior=prior)
+    errors = []
+    keep = []
     for fold in range(min(math.ceil(_FOLDS * _HELD_OUT / n), _FOLDS, n)):
         out = np.arange(n) % _FOLDS == fold
         chain = started(layout, X[~out], y[~out], np.random.default_rng([seed, fold]))
-        values = chain.sample(_WARM_UP, _SWEEPS, _SWEEPS).values
-        residuals = y - np.mean([layout.state(X, v)[:, dim] for v in values], axis=0)
+        values = chain.sample(warm_up=_WARM_UP, sweeps=_SWEEPS, kept=_SWEEPS).values
+        residuals = y - np.mean([layout.output(X, v) for v in values], axis=0)
         errors += residuals[out].tolist()
         keep.append(useful(layout, X, values))
     fit = -len(errors) / 2 * math.log(np.mean(np.square(errors)) + 1e-12)
     lean = structure.pruned(graph, iter(np.mean(keep, axis=0) >= 0.5))
-    return Trial(fit + log_prior(graph, n, dim), graph, prior, lean, residuals)
+    score = fit + log_prior(graph, n, dim)
+    return Trial(score, graph=graph, prior=prior, lean=lean, residuals=residuals)
 
 
 def _interacting_pair(X: Floats, residuals: Floats) -> tuple[int, ...]:
@@ -78,34 +86,36 @@ def _interacting_pair(X: Floats, residuals: Floats) -> tuple[int, ...]:
 def _neighbours(best: Trial, X: Floats) -> list[Sum]:
     """Return the graphs one move away: leaner, deeper, wider, or with more inputs a function."""
     graph = best.lean or best.graph
-    active, moves = tuple(inputs_of(graph)), [graph, linked(graph)]
-    link = len(graph) == 1 and len(graph[0]) == 1 and not isinstance(graph[0][0], int)
-    inner: Sum = graph[0][0] if link else graph  # type: ignore[assignment]
-    if X.shape[1] > 1:
+    active = tuple(inputs_of(graph))
+    inner = structure.under_link(graph)
+    moves = [graph, linked(graph)]
+    if X.shape[1] > 1:  # one function of a pair of inputs, in place of their own
         pair = _interacting_pair(X, best.residuals)
-        merged = (
-            *(term for term in inner if term not in additive(list(pair)) and term != pair),
-            pair,
-        )
-        moves.append(linked(merged) if link else merged)
+        replaced = (*additive(pair), pair)
+        merged = (*(term for term in inner or graph if term not in replaced), pair)
+        moves.append(linked(merged) if inner else merged)
     if 2 <= len(active) <= structure.MAX_ARGUMENTS:
-        moves += [(active,), (tuple(((j,),) for j in active),)]
+        moves.append((active,))  # f(x₁, x₂, …)
+        moves.append((tuple(additive([j]) for j in active),))  # h(g₁(x₁), g₂(x₂), …)
     if len(active) == 2:
-        moves.append((((active,), (active,)),))
-    if link and len(inner) > 1:
-        moves.append((*graph, *additive(list(active))))
+        joint = (active,)
+        moves.append(((joint, joint),))  # h(g₁(x₁, x₂), g₂(x₁, x₂))
+    if inner and len(inner) > 1:
+        moves.append((*graph, *additive(active)))  # h(…) + Σ gⱼ(xⱼ)
     return moves
 
 
 def search(X: Floats, y: Floats, priors: list[DeepPrior], seed: int) -> Trial:
     """Find the best graph under the first prior; then try the best few under the others."""
     rows = np.random.default_rng(seed).permutation(len(y))[:_ROWS]
-    X, y, everything = X[rows], y[rows], additive(list(range(X.shape[1])))
+    X, y = X[rows], y[rows]
+    everything = additive(range(X.shape[1]))
     if len(y) < 2 * _FOLDS:
-        return Trial(0, everything, priors[0], everything, y)
+        return Trial(score=0, graph=everything, prior=priors[0], lean=everything, residuals=y)
     trials: dict[tuple[Sum, DeepPrior], Trial] = {}
 
     def ranked(graphs: list[Sum], priors: list[DeepPrior]) -> list[Trial]:
+        """Try each graph under each prior, and return all the trials so far, the best first."""
         new = [key for key in dict.fromkeys(itertools.product(graphs, priors)) if key not in trials]
         done = thread_map(lambda key: _try(key[0], X, y, key[1], seed), new)
         trials.update(zip(new, done, strict=True))

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from theorykit.core.errors import InputError
@@ -53,15 +53,16 @@ def parse(text: str) -> Sum:
     return terms(tree)
 
 
-def show(graph: Sum, count: Iterator[int] | None = None) -> str:
-    """Write a graph as `parse` reads it."""
-    count = count or itertools.count(1)
-    return " + ".join(
-        f"f{next(count)}("
-        + ", ".join(f"x{a + 1}" if isinstance(a, int) else show(a, count) for a in term)
-        + ")"
-        for term in graph
-    )
+def show(graph: Sum) -> str:
+    """Write a graph as `parse` reads it, numbering its functions from the left."""
+    numbers = itertools.count(1)
+
+    def written(part: int | Sum) -> str:
+        if isinstance(part, int):
+            return f"x{part + 1}"
+        return " + ".join(f"f{next(numbers)}({', '.join(map(written, term))})" for term in part)
+
+    return written(graph)
 
 
 def terms_of(graph: Sum) -> Iterator[Term]:
@@ -78,7 +79,7 @@ def inputs_of(graph: Sum) -> list[int]:
     return sorted({a for term in terms_of(graph) for a in term if isinstance(a, int)})
 
 
-def additive(inputs: list[int]) -> Sum:
+def additive(inputs: Iterable[int]) -> Sum:
     """Return Σ gⱼ(xⱼ)."""
     return tuple((j,) for j in inputs)
 
@@ -88,11 +89,20 @@ def linked(graph: Sum) -> Sum:
     return ((graph,),)
 
 
+def under_link(graph: Sum) -> Sum | None:
+    """Return the sum s if the graph is h(s), and otherwise None."""
+    match graph:
+        case ((tuple() as inner,),):
+            return inner
+    return None
+
+
 def pruned(graph: Sum, keep: Iterator[bool]) -> Sum:
     """Drop the terms that are not kept, in the order of `terms_of`, and any left with no input."""
     result = []
     for term in graph:
         arguments = [a if isinstance(a, int) else pruned(a, keep) for a in term]
-        if next(keep) and (left := tuple(a for a in arguments if a != ())):
+        left = tuple(a for a in arguments if a != ())
+        if next(keep) and left:
             result.append(left)
     return tuple(result)

@@ -1,8 +1,8 @@
-"""The deep Vecchia GP that the slides propose."""
+"""The deep Vecchia GP that Szabó (2025) proposes."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,28 +14,49 @@ from theorykit.core.threads import thread_map
 from theorykit.fields.kernels import SquaredExponential
 from theorykit.fields.matern import Matern
 from theorykit.gp.deep import selection, structure
-from theorykit.gp.deep.base import KEPT, DeepGP, Run
+from theorykit.gp.deep.base import Chains, DeepGP
 from theorykit.gp.deep.chain import DeepPrior, Draws, Layout
 from theorykit.gp.deep.start import started
 
 MAX_INPUTS = 100  # when the graph is not given
+_KEPT = 200  # draws of each chain, roughly
 
 
 class _Run(NamedTuple):
     layout: Layout
     draws: Draws
-    bound: float
+    bound: float  # on the output
+
+    @property
+    def noise_variance(self) -> Floats:
+        return self.draws.noise_variance
 
     @property
     def parameters(self) -> dict[str, Floats]:
-        return {"noise_variance": self.draws.noise_variance, "scale": self.draws.scales}
+        return {"scale": self.draws.scales}
 
     def predictions(self, X: Floats) -> Iterator[tuple[Floats, float]]:
         for values in self.draws.values:
-            yield self.layout.state(X, values)[:, self.layout.dim].clip(-self.bound, self.bound), 0
+            yield self.layout.output(X, values).clip(-self.bound, self.bound), 0
 
 
-class DeepVecchiaGP(DeepGP):
+@dataclass(frozen=True)
+class _GraphChains(Chains):
+    """The runs, the graph and the smoothness that they sampled, and the inputs that matter."""
+
+    graph: structure.Sum
+    nu: float
+    active: tuple[int, ...]
+
+    def diagnostics(self) -> dict[str, Any]:
+        return {
+            "graph": structure.show(self.graph),
+            "kernel": "squared exponential" if self.nu == math.inf else f"Matérn {self.nu:g}",
+            "active": " ".join(f"x{j + 1}" for j in self.active),
+        }
+
+
+class DeepVecchiaGP(DeepGP[_GraphChains]):
     """A composition of norming Vecchia GPs, each on a grid of its own, with bounded output.
 
     Every function's scale and the noise are sampled too. Beyond the data's box the fit is flat.
@@ -55,7 +76,7 @@ class DeepVecchiaGP(DeepGP):
     temper
         The power of the likelihood, at most 1.
     n_chains, n_sweeps
-        A fifth of each chain's sweeps are warm-up.
+        The number of chains, and the length of each. A fifth of the sweeps are warm-up.
     random_state
         Seed of the search and the chains.
 
@@ -65,6 +86,7 @@ class DeepVecchiaGP(DeepGP):
         The graph that was sampled, as a formula.
     active_
         The columns of X that its useful functions take.
+    $attributes
 
     Examples
     --------
@@ -78,10 +100,16 @@ class DeepVecchiaGP(DeepGP):
     default_kernel = Matern(1.5, 0.25)
 
     def __init__(
-        self, graph: str | None = None, kernel: Matern | SquaredExponential | None = None, *,
-        horseshoe: bool = False, temper: float = 1.0, n_chains: int = 2, n_sweeps: int = 500,
+        self,
+        graph: str | None = None,
+        kernel: Matern | SquaredExponential | None = None,
+        *,
+        horseshoe: bool = False,
+        temper: float = 1.0,
+        n_chains: int = 2,
+        n_sweeps: int = 500,
         random_state: Any = None,
-    ) -> None:  # fmt: skip
+    ) -> None:
         self.graph = graph
         self.kernel = kernel
         self.horseshoe = horseshoe
@@ -112,54 +140,57 @@ class DeepVecchiaGP(DeepGP):
 
     def _prior(self, n: int, dim: int) -> DeepPrior:
         kernel = self.kernel or self.default_kernel
-        nu, tau = (
-            (kernel.nu, kernel.tau)
-            if isinstance(kernel, Matern)
-            else (math.inf, 1 / kernel.length_scale)
-        )
+        if isinstance(kernel, Matern):
+            nu, tau = kernel.nu, kernel.tau
+        else:
+            nu, tau = math.inf, 1 / kernel.length_scale
         scale = math.sqrt(kernel.variance)
-        return DeepPrior(nu, tau / 2, scale, scale / (dim * math.sqrt(n) if self.horseshoe else 1))
+        first_scale = scale / (dim * math.sqrt(n)) if self.horseshoe else scale
+        # The length scale is a share of the arguments' range, and [−1, 1] has length 2.
+        return DeepPrior(nu, tau=tau / 2, scale=scale, first_scale=first_scale)
 
-    def _sample(self, X: Floats, y: Floats, seed: int) -> tuple[list[Run], dict[str, Any]]:
-        (n, dim), prior = X.shape, self._prior(*X.shape)
+    def _graph_and_prior(self, X: Floats, y: Floats, seed: int) -> tuple[structure.Sum, DeepPrior]:
+        """Return the graph that was given or implied, or else search for one."""
+        n, dim = X.shape
+        prior = self._prior(n, dim)
         if self.graph is not None:
             graph = structure.parse(self.graph)
-            if (last := structure.inputs_of(graph)[-1]) >= dim:
+            last = structure.inputs_of(graph)[-1]
+            if last >= dim:
                 raise InputError(f"graph uses x{last + 1}, but X has {dim} feature(s)")
-        elif dim > MAX_INPUTS:
+            return graph, prior
+        if dim > MAX_INPUTS:
             raise InputError(f"a graph is learned for at most {MAX_INPUTS} inputs, got {dim}")
-        elif self.horseshoe:
-            graph = structure.linked(structure.additive(list(range(dim))))
-        else:
-            smoother = replace(prior, nu=math.inf, tau=prior.tau / math.sqrt(3))
-            best = selection.search(X, y, [prior] if self.kernel else [prior, smoother], seed)
-            graph, prior = best.graph, best.prior
-        layout, warm_up = Layout(graph, dim, n, prior), int(self.n_sweeps) // 5
+        if self.horseshoe:
+            return structure.linked(structure.additive(range(dim))), prior
+        priors = [prior]
+        if self.kernel is None:
+            priors.append(replace(prior, nu=math.inf, tau=prior.tau / math.sqrt(3)))
+        best = selection.search(X, y, priors, seed)
+        return best.graph, best.prior
+
+    def _sample(self, X: Floats, y: Floats, seed: int) -> _GraphChains:
+        graph, prior = self._graph_and_prior(X, y, seed)
+        layout = Layout(graph, dim=X.shape[1], n=len(X), prior=prior)
+        warm_up = int(self.n_sweeps) // 5
 
         def run(k: int) -> _Run:
-            chain = started(
-                layout, X, y, np.random.default_rng([seed, k]), self.temper, thorough=True
-            )
-            return _Run(
-                layout, chain.sample(warm_up, int(self.n_sweeps) - warm_up, KEPT), 2 * abs(y).max()
-            )
+            rng = np.random.default_rng([seed, k])
+            chain = started(layout, X, y, rng, temper=self.temper, thorough=True)
+            draws = chain.sample(warm_up=warm_up, sweeps=int(self.n_sweeps) - warm_up, kept=_KEPT)
+            return _Run(layout, draws, bound=2 * abs(y).max())
 
         runs = list(thread_map(run, range(int(self.n_chains))))
         useful = np.any([selection.useful(layout, X, run.draws.values) for run in runs], axis=0)
         active = structure.inputs_of(structure.pruned(graph, iter(useful)))
-        return list(runs), {
-            "graph": structure.show(graph),
-            "kernel": "squared exponential" if prior.nu == math.inf else f"Matérn {prior.nu:g}",
-            "active": " ".join(f"x{j + 1}" for j in active),
-        }
+        return _GraphChains(runs, graph=graph, nu=prior.nu, active=tuple(active))
 
     @property
     def graph_(self) -> Any:
         """The graph that was sampled."""
-        return self._by_column([fit.facts["graph"] for fit in self._fits])
+        return self._by_column([structure.show(each.chains.graph) for each in self._posteriors])
 
     @property
     def active_(self) -> Any:
         """The columns of X that matter."""
-        names = [fit.facts["active"].split() for fit in self._fits]
-        return self._by_column([[int(name[1:]) - 1 for name in each] for each in names])
+        return self._by_column([list(each.chains.active) for each in self._posteriors])

@@ -1,4 +1,4 @@
-"""The two-layer deep GP that the slides credit to Sauer et al., with nearest-neighbour layers."""
+"""The two-layer deep GP that Szabó (2025) credits to Sauer et al., with nearest neighbours."""
 
 import math
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from theorykit.core.arguments import Floats, Ints
 from theorykit.core.errors import InputTypeError
 from theorykit.core.threads import thread_map
 from theorykit.fields.matern import Matern
-from theorykit.gp.deep.base import DeepGP, Run
+from theorykit.gp.deep.base import Chains, DeepGP
 from theorykit.gp.inference.model import Shape
 from theorykit.gp.nngp import MAX_NEIGHBOURS
 from theorykit.gp.vecchia import neighbours
@@ -21,19 +21,32 @@ from theorykit.gp.vecchia.factor import Conditionals, Kriger, described, simulat
 MAX_INPUTS = 30
 _INNER_NUGGET = 1e-6
 _WARP_SD = 0.5
-_KEPT = 50
+_KEPT = 50  # draws of each chain, roughly
 #: Normal priors, as (mean, sd), of the log of an inner τ, the outer τ, s² and σ².
 PRIORS = np.array([(0.7, 0.7), (1.5, 1.0), (0.0, 1.0), (-3.0, 2.5)])
+# Where the last three stand among a chain's ``logs``, after an inner τ for each input.
+_OUTER_TAU = -3
+_VARIANCE = -2
+_NOISE = -1
 
 
-def _laws(sources: Floats, targets: Floats | None, parents: Ints, shape: Shape) -> Conditionals:
-    known = described(sources, 1.0)
-    return Kriger(
-        known, known if targets is None else described(targets, 0.0), parents, shape
-    ).all()
+def _inner_shape(nu: float, log_tau: float) -> Shape:
+    return Shape(nu, tau=(math.exp(log_tau),), g=_INNER_NUGGET)
+
+
+def _outer_shape(nu: float, logs: Floats) -> Shape:
+    return Shape(nu, tau=(math.exp(logs[_OUTER_TAU]),), g=math.exp(logs[_NOISE] - logs[_VARIANCE]))
+
+
+def _laws(sites: Floats, parents: Ints, shape: Shape, new: Floats | None = None) -> Conditionals:
+    """Condition the sites on their parents; or else ``new`` sites, which have no nugget."""
+    sources = described(sites, nugget=1.0)
+    targets = sources if new is None else described(new, nugget=0.0)
+    return Kriger(sources, targets, parents, shape).all()
 
 
 def _means(laws: Conditionals, parents: Ints, values: Floats) -> Floats:
+    """Return each child's conditional mean, given these values at the parents."""
     return combine(laws.weights, parents, np.arange(len(parents)), values[:, None].copy())[:, 0, 0]
 
 
@@ -50,62 +63,83 @@ class WarpedChain:
     """
 
     def __init__(self, X: Floats, y: Floats, nu: float, m: int, rng: np.random.Generator) -> None:
-        self.X, self.y, self.nu, self.m, self.rng = X, y, nu, m, rng
-        self.parents, self.W = neighbours.nearest_earlier(X, m), np.zeros_like(X)
+        self.X = X
+        self.y = y
+        self.nu = nu
+        self.m = m
+        self.rng = rng
+        self.parents = neighbours.nearest_earlier(X, m)  # in the inner layer
+        self.W = np.zeros_like(X)
         self.priors = PRIORS[[0] * X.shape[1] + [1, 2, 3]]
         self.logs = self.priors[:, 0] + 0.3 * rng.standard_normal(len(self.priors))
 
     def inner(self, log_tau: float) -> Conditionals:
         """Return the laws of one warp."""
-        return _laws(
-            self.X, None, self.parents, Shape(self.nu, (math.exp(log_tau),), _INNER_NUGGET)
-        )
+        return _laws(self.X, self.parents, _inner_shape(self.nu, log_tau))
 
-    def outer(
-        self, W: Floats, logs: Floats, parents: Ints | None = None
-    ) -> tuple[Conditionals, Ints]:
-        """Return the laws of the responses, and their parents."""
-        parents = neighbours.nearest_earlier(self.X + W, self.m) if parents is None else parents
-        return _laws(self.X + W, None, parents, _outer_shape(self.nu, logs)), parents
+    def outer_parents(self) -> Ints:
+        """Return each row's nearest predecessors among the warped inputs."""
+        return neighbours.nearest_earlier(self.X + self.W, self.m)
 
-    def _likelihood(self, W: Floats, logs: Floats, parents: Ints | None = None) -> float:
-        return _log_density(*self.outer(W, logs, parents), self.y, math.exp(logs[-2]))
+    def outer(self, logs: Floats, parents: Ints) -> Conditionals:
+        """Return the laws of the responses."""
+        return _laws(self.X + self.W, parents, _outer_shape(self.nu, logs))
+
+    def log_likelihood(self, logs: Floats, parents: Ints) -> float:
+        """Return the log density of the responses at the current warps, up to a constant."""
+        return _log_density(self.outer(logs, parents), parents, self.y, math.exp(logs[_VARIANCE]))
 
     def _propose(self, k: int) -> tuple[Floats, float]:
         """Move one parameter; return the new ones, and the gain in likelihood that they need."""
-        logs, (centre, sd) = self.logs.copy(), self.priors[k]
+        centre, sd = self.priors[k]
+        logs = self.logs.copy()
         logs[k] += self.rng.standard_normal() * 10 ** self.rng.uniform(-1.5, 0)
         prior = ((self.logs[k] - centre) ** 2 - (logs[k] - centre) ** 2) / (2 * sd**2)
         return logs, -prior - self.rng.standard_exponential()
 
     def step(self) -> None:
         """Update everything once."""
-        rng, dim = self.rng, self.X.shape[1]
-        parents = neighbours.nearest_earlier(self.X + self.W, self.m)
-        current = self._likelihood(self.W, self.logs, parents)
-        for k in range(dim, dim + 3):
+        parents = self.outer_parents()
+        current = self.log_likelihood(self.logs, parents)
+        for k in (_OUTER_TAU, _VARIANCE, _NOISE):
             logs, needed = self._propose(k)
-            if (value := self._likelihood(self.W, logs, parents)) - current > needed:
-                self.logs, current = logs, value
-        for h in range(dim):
-            (logs, needed), w = self._propose(h), self.W[:, h].copy()
-            laws, other = self.inner(self.logs[h]), self.inner(logs[h])
-            old, new = (_log_density(x, self.parents, w, _WARP_SD**2) for x in (laws, other))
-            if new - old > needed:
-                self.logs, laws = logs, other
-            fresh = _WARP_SD * simulate(laws, self.parents, np.empty((0, 1)), rng)[:, 0]
-            level, angle = current - rng.standard_exponential(), rng.uniform(0, math.tau)
-            low, high = angle - math.tau, angle
-            while True:
-                self.W[:, h] = w * math.cos(angle) + fresh * math.sin(angle)
-                if (current := self._likelihood(self.W, self.logs)) > level:
-                    break
-                low, high = (angle, high) if angle < 0 else (low, angle)
-                angle = rng.uniform(low, high)
+            proposed = self.log_likelihood(logs, parents)
+            if proposed - current > needed:
+                self.logs = logs
+                current = proposed
+        for h in range(self.X.shape[1]):
+            laws = self._update_inner_tau(h)
+            current = self._update_warp(h, laws, current)
 
+    def _update_inner_tau(self, h: int) -> Conditionals:
+        """Take a Metropolis step for the τ of warp h, and return that warp's laws."""
+        logs, needed = self._propose(h)
+        laws = self.inner(self.logs[h])
+        proposed = self.inner(logs[h])
+        old = _log_density(laws, self.parents, self.W[:, h], variance=_WARP_SD**2)
+        new = _log_density(proposed, self.parents, self.W[:, h], variance=_WARP_SD**2)
+        if new - old > needed:
+            self.logs = logs
+            return proposed
+        return laws
 
-def _outer_shape(nu: float, logs: Floats) -> Shape:
-    return Shape(nu, (math.exp(logs[-3]),), math.exp(logs[-1] - logs[-2]))
+    def _update_warp(self, h: int, laws: Conditionals, current: float) -> float:
+        """Take an elliptical slice step from the ``current`` log-likelihood; return the new one."""
+        w = self.W[:, h].copy()
+        fresh = _WARP_SD * simulate(laws, self.parents, np.empty((0, 1)), self.rng)[:, 0]
+        level = current - self.rng.standard_exponential()
+        angle = self.rng.uniform(0, math.tau)
+        low, high = angle - math.tau, angle
+        while True:
+            self.W[:, h] = w * math.cos(angle) + fresh * math.sin(angle)
+            proposed = self.log_likelihood(self.logs, self.outer_parents())
+            if proposed > level:
+                return proposed
+            if angle < 0:
+                low = angle
+            else:
+                high = angle
+            angle = self.rng.uniform(low, high)
 
 
 class _Run(NamedTuple):
@@ -114,29 +148,31 @@ class _Run(NamedTuple):
     logs: Floats
 
     @property
+    def noise_variance(self) -> Floats:
+        return np.exp(self.logs)[:, _NOISE]
+
+    @property
     def parameters(self) -> dict[str, Floats]:
         values = np.exp(self.logs)
-        return {"noise_variance": values[:, -1], "variance": values[:, -2], "tau": values[:, :-2]}
+        return {"variance": values[:, _VARIANCE], "tau": values[:, :_VARIANCE]}
 
     def predictions(self, X: Floats) -> Iterator[tuple[Floats, Floats]]:
         """Krige the warp at new inputs, and then the function from their warped neighbours."""
-        known, y, nu, m = self.chain.X, self.chain.y, self.chain.nu, self.chain.m
-        near = neighbours.nearest(neighbours.plant(known), X, m)
+        chain = self.chain
+        near = neighbours.nearest(neighbours.plant(chain.X), X, chain.m)
         for W, logs in zip(self.warps, self.logs, strict=True):
-            shapes = (Shape(nu, (math.exp(t),), _INNER_NUGGET) for t in logs[:-3])
-            moved = X + np.column_stack(
-                [
-                    _means(_laws(known, X, near, shape), near, w)
-                    for shape, w in zip(shapes, W.T, strict=True)
-                ]
-            )
-            parents = neighbours.nearest(neighbours.plant(known + W), moved, m)
-            laws = _laws(known + W, moved, parents, _outer_shape(nu, logs))
-            yield _means(laws, parents, y), math.exp(logs[-2]) * laws.variances[:, 0]
+            moved = np.array(X, order="C")
+            for h, w in enumerate(W.T):
+                laws = _laws(chain.X, near, _inner_shape(chain.nu, logs[h]), new=X)
+                moved[:, h] += _means(laws, near, w)
+            warped = chain.X + W
+            parents = neighbours.nearest(neighbours.plant(warped), moved, chain.m)
+            laws = _laws(warped, parents, _outer_shape(chain.nu, logs), new=moved)
+            yield _means(laws, parents, chain.y), math.exp(logs[_VARIANCE]) * laws.variances[:, 0]
 
 
-class WarpedGP(DeepGP):
-    """An NNGP on inputs that other NNGPs have warped: the method that the slides set aside.
+class WarpedGP(DeepGP[Chains]):
+    """An NNGP on inputs that other NNGPs have warped: the method that Szabó (2025) sets aside.
 
     Each warp is the identity plus a Matérn process. The nugget is inside the outer layer.
 
@@ -147,9 +183,13 @@ class WarpedGP(DeepGP):
     n_neighbors
         Parents in both layers.
     n_chains, n_sweeps
-        Half of each chain's sweeps are warm-up.
+        The number of chains, and the length of each. Half of the sweeps are warm-up.
     random_state
         Seed of the order and the chains.
+
+    Attributes
+    ----------
+    $attributes
 
     Examples
     --------
@@ -160,9 +200,14 @@ class WarpedGP(DeepGP):
     """
 
     def __init__(
-        self, kernel: Matern | None = None, n_neighbors: int = 25, *, n_chains: int = 2,
-        n_sweeps: int = 600, random_state: Any = None,
-    ) -> None:  # fmt: skip
+        self,
+        kernel: Matern | None = None,
+        n_neighbors: int = 25,
+        *,
+        n_chains: int = 2,
+        n_sweeps: int = 600,
+        random_state: Any = None,
+    ) -> None:
         self.kernel = kernel
         self.n_neighbors = n_neighbors
         self.n_chains = n_chains
@@ -184,18 +229,23 @@ class WarpedGP(DeepGP):
         if not isinstance(self.kernel, Matern | None):
             raise InputTypeError(f"kernel must be a theorykit.Matern, got {self.kernel!r}")
 
-    def _sample(self, X: Floats, y: Floats, seed: int) -> tuple[list[Run], dict[str, Any]]:
+    def _sample(self, X: Floats, y: Floats, seed: int) -> Chains:
         arguments.whole("the number of inputs", X.shape[1], most=MAX_INPUTS)
-        order, sweeps = np.random.default_rng(seed).permutation(len(y)), int(self.n_sweeps)
-        nu, every = (self.kernel or self.default_kernel).nu, max(sweeps // 2 // _KEPT, 1)
+        order = np.random.default_rng(seed).permutation(len(y))
+        nu = (self.kernel or self.default_kernel).nu
+        sweeps = int(self.n_sweeps)
+        every = max(sweeps // 2 // _KEPT, 1)
 
-        def run(k: int) -> Run:
-            rng, kept = np.random.default_rng([seed, k]), []
-            chain = WarpedChain(X[order], y[order], nu, int(self.n_neighbors), rng)
+        def run(k: int) -> _Run:
+            rng = np.random.default_rng([seed, k])
+            chain = WarpedChain(X[order], y[order], nu=nu, m=int(self.n_neighbors), rng=rng)
+            warps = []
+            logs = []
             for left in range(sweeps, 0, -1):
                 chain.step()
                 if left <= sweeps // 2 and (left - 1) % every == 0:
-                    kept.append((chain.W.copy(), chain.logs))
-            return _Run(chain, *map(np.array, zip(*kept, strict=True)))
+                    warps.append(chain.W.copy())
+                    logs.append(chain.logs)
+            return _Run(chain, warps=np.array(warps), logs=np.array(logs))
 
-        return list(thread_map(run, range(int(self.n_chains)))), {}
+        return Chains(list(thread_map(run, range(int(self.n_chains)))))
