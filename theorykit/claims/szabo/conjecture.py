@@ -14,6 +14,7 @@ from theorykit.claims.parts import measurement
 from theorykit.evidence.check import Check, Verdict
 from theorykit.evidence.figure import Trace
 from theorykit.evidence.rate import signed
+from theorykit.evidence.replicates import MOST_LOST
 from theorykit.evidence.slope import check_slope
 from theorykit.functions.classes import CompositionalClass, Holder
 from theorykit.gp.deep.base import MAX_R_HAT
@@ -32,7 +33,6 @@ _CONJECTURE = (
     "up to logarithms, under a hierarchical prior that learns the graph (slide “Deep Vecchia GP: "
     "Theory”). Here the graph is given and the prior is simpler, so no verdict settles it."
 )
-MOST_LOST = 0.1  # of the fits at one size, beyond which there is no verdict
 
 
 def deep_gp(options: Options) -> Iterator[Check]:

@@ -8,11 +8,11 @@ import pandas as pd
 
 from theorykit.claims.options import Options
 from theorykit.claims.parts import measurement
-from theorykit.claims.szabo.conjecture import MOST_LOST
 from theorykit.core.arguments import Floats
 from theorykit.core.threads import serial_blas, thread_map
 from theorykit.evidence.check import Check, Verdict
 from theorykit.evidence.figure import Panel, Trace, role
+from theorykit.evidence.replicates import MOST_LOST
 from theorykit.evidence.slope import check_slope
 from theorykit.fields.sites import Grid
 from theorykit.functions.classes import Holder
