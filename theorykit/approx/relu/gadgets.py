@@ -5,6 +5,7 @@ rows of teeth interpolates g on the grid of step 2^(−m), and each row costs on
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -35,8 +36,9 @@ def product_cost(m: int, factors: int) -> int:
     return (16 * m + 30) * factors
 
 
+@lru_cache(maxsize=8)
 def _pair(m: int) -> Block:
-    """Multiply two inputs."""
+    """Multiply two inputs. Networks hold only copies of this block."""
     # Two triples (p, q, h): p − q is the current tooth, and h the running sum.
     first = layer(
         np.array([[1, -1], [2, -2], [2, 2], [1, 1], [2, 2], [0, 0]]) / 4,
@@ -52,10 +54,10 @@ def product(m: int, factors: int) -> Block:
     pair = _pair(m)
     block = []
     while factors > 1:
-        side_by_side = [copies(pair, factors // 2)]
+        products = copies(pair, factors // 2)
         if factors % 2:  # the last factor waits for the next round
-            side_by_side.append([identity(1)])
-        block += parallel(*side_by_side)
+            products = parallel(products, [identity(1)])
+        block += products
         factors = (factors + 1) // 2
     return block or [identity(1)]
 
