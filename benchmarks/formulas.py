@@ -8,9 +8,14 @@ import numpy as np
 import theorykit as tk
 
 SHAPES = [
-    "sqrt(abs({} - {}))", "max({}, {}*{})", "sin({}*{})/(2 + {})", "abs({}*{} - 0.3)^1.5",
-    "abs(abs({} - {})^0.7 - {})^0.9", "log(1.3 + {}^2 - {}*{})", "relu({} - exp(-{}))^2",
-]  # fmt: skip
+    "sqrt(abs({} - {}))",
+    "max({}, {}*{})",
+    "sin({}*{})/(2 + {})",
+    "abs({}*{} - 0.3)^1.5",
+    "abs(abs({} - {})^0.7 - {})^0.9",
+    "log(1.3 + {}^2 - {}*{})",
+    "relu({} - exp(-{}))^2",
+]
 
 
 def terms(count, dim):

@@ -59,15 +59,14 @@ def test_lemma1(case):
 
 @pytest.mark.parametrize("case", VALUES["lemma1_witnesses"])
 def test_witnesses(case):
-    n, gamma = case["n"], case["Gamma"]
+    n = case["n"]
+    gamma = case["Gamma"]
     if "|" in gamma:
         ours = problems.long_memory(n, -float(gamma.split("^")[1]))
+    elif "I" in gamma:
+        ours = problems.common_shock(n, n**-0.5, 1)
     else:
-        ours = (
-            problems.common_shock(n, n**-0.5, 1)
-            if "I" in gamma
-            else problems.common_shock(n, float(gamma.split("*")[0]))
-        )
+        ours = problems.common_shock(n, float(gamma.split("*")[0]))
     level = {2000: 0.48, 10000: 0.34}.get(n, 0)
     assert problems.constants_risk(ours.pop("spread"), level) == close(case["exact_risk"])
     assert ours == pytest.approx(taken(case, "n tr tr2 lambda_max"), rel=1e-6)
@@ -120,14 +119,11 @@ def test_one_formula_serves_symbols_arrays_and_huge_numbers():
     for form in ("best", "eigenvalue", "trace", "printed"):
         values = [bounds.lemma1(n=n, **given, form=form).value for n in (100, 400)]
         array = bounds.lemma1(n=[100, 400], **given, form=form)
-        assert (array.value.tolist(), array.dominant.tolist()) == (
-            close(values),
-            ["stochastic"] * 2,
-        )
+        assert array.value.tolist() == close(values)
+        assert array.dominant.tolist() == ["stochastic"] * 2
         x = sympy.Symbol("x")
-        assert float(bounds.lemma1(n=2 * x, **given, form=form).value.subs(x, 50)) == close(
-            values[0]
-        )
+        symbolic = bounds.lemma1(n=2 * x, **given, form=form).value
+        assert float(symbolic.subs(x, 50)) == close(values[0])
         assert float(bounds.lemma1(n=mpmath.mpf(100), **given, form=form)) == close(values[0])
     assert {"t", "excess", "n"} <= set(map(str, bounds.lemma1().value.free_symbols))
     n = 10**400
@@ -144,19 +140,16 @@ def test_best_t_is_valid_and_best(seed, log_N, leading):
     bound = bounds.lemma1(
         tk.spectrum(np.diag(eigenvalues), leading=leading), sigma=1, log_N=log_N, delta=1e-12
     )
-    t, K = bound.details["t"], 3 * log_N + 1
+    t = bound.details["t"]
+    K = 3 * log_N + 1
     assert np.maximum(eigenvalues - t, 0).sum() <= bound.details["excess"] * (1 + 1e-9) + 1e-9
 
     def stochastic(t):
         return 4 * (np.maximum(eigenvalues - t, 0).sum() ** 0.5 + ((t + 1) * K) ** 0.5) ** 2 / 60
 
     if leading == 60:
-        least = min(
-            map(
-                stochastic,
-                [0, *eigenvalues, minimize_scalar(stochastic, bounds=(0, eigenvalues.max())).x],
-            )
-        )
+        searched = minimize_scalar(stochastic, bounds=(0, eigenvalues.max())).x
+        least = min(map(stochastic, [0, *eigenvalues, searched]))
         assert bound.value == pytest.approx(least, rel=1e-6)
 
 
@@ -182,7 +175,9 @@ def test_rate_algebra_against_huge_n(a, b):
 
 
 def test_balance():
-    N, n, log = Rate.unknown("N"), Rate(1), Rate(0, 1)
+    N = Rate.unknown("N")
+    n = Rate(1)
+    log = Rate(0, log_power=1)
     assert tk.balance(N**-4, N * log**3 / n, 1 / n) == (Rate(-0.8, 2.4), {"N": Rate(0.2, -0.6)})
     assert tk.balance(1 / N, N / n, subject_to=[N / n**0.25]).rate == Rate(-0.25)
     with pytest.raises(ValueError, match="as small as one likes"):
@@ -240,20 +235,17 @@ def test_a_users_kernel_is_not_judged_before_its_range_shows(length, domain):
 
 
 def test_recommendation():
-    cls, kernel = tk.Holder(2), tk.Matern(0.5, 1)
+    cls = tk.Holder(2)
+    kernel = tk.Matern(0.5, 1)
     small, large = (bounds.recommend(cls, n, kernel) for n in (10**20, 10**40))
     assert math.log10(large.order.width / small.order.width) / 20 == pytest.approx(0.2, abs=0.015)
-    assert math.log10(large.explicit.bound / small.explicit.bound) / 20 == pytest.approx(
-        -0.8, abs=0.05
-    )
+    slope = math.log10(large.explicit.bound / small.explicit.bound) / 20
+    assert slope == pytest.approx(-0.8, abs=0.05)
     n = round(small.explicit.nontrivial_from)
-    assert [bounds.recommend(cls, k, kernel).explicit.bound < 4 for k in (n // 2, n)] == [
-        False,
-        True,
-    ]
-    assert (
-        bounds.recommend(cls, 1000, kernel, "fixed", noise=1).explicit.nontrivial_from == math.inf
-    )
+    assert bounds.recommend(cls, n // 2, kernel).explicit.bound >= 4
+    assert bounds.recommend(cls, n, kernel).explicit.bound < 4
+    crowded = bounds.recommend(cls, 1000, kernel, domain="fixed", noise=1)
+    assert crowded.explicit.nontrivial_from == math.inf
 
 
 def test_check_bound_verdicts():
@@ -265,9 +257,8 @@ def test_check_bound_verdicts():
     ]
     assert [check.verdict for check in verdicts] == ["supported", "inconclusive", "contradicted"]
     assert tk.Check.from_json(verdicts[0].to_json()) == verdicts[0]
-    assert tk.check_bound(
-        lambda x: 0.1 + x, lambda x: 0.3, [{"x": 0.2}]
-    )  # equal, but for round-off
+    # The two sides are equal, but for round-off.
+    assert tk.check_bound(lambda x: 0.1 + x, lambda x: 0.3, [{"x": 0.2}])
     negative = tk.check_bound(lambda x: math.log(x), lambda x: x - 1, search={"x": (0.01, 3.0)})
     assert "<svg" in negative.require().svg()
 
@@ -297,7 +288,8 @@ def test_check_bound_minds_constants_and_hypotheses():
     check = tk.check_bound(
         lambda: 1, lambda eps: bounds.lemma1(**given, log_N=1, eps=eps), {"eps": [1, 2]}
     )
-    assert (len(check.table), "ε ≤ 1" in check.notes[0]) == (1, True)
+    assert len(check.table) == 1
+    assert "ε ≤ 1" in check.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -310,12 +302,22 @@ def test_check_bound_minds_constants_and_hypotheses():
     ],
 )
 def test_a_field_in_a_rate_check_has_the_right_covariance(design, covariates, domain):
-    kernel, sizes = tk.Matern(0.5, 0.5, 2.0), [50, 100]
+    kernel = tk.Matern(0.5, length_scale=0.5, variance=2.0)
+    sizes = [50, 100]
     check = tk.check_rate(
-        lambda X: 0 * X, lambda X, y: np.full(len(y), y.mean()), sizes, 600, design, 0.5, kernel,
-        domain, covariates=covariates,
-        scale=1 if domain == "fixed" else 0.1, predicted=-1, n_jobs=1,
-    )  # fmt: skip
+        lambda X: 0 * X,
+        lambda X, y: np.full(len(y), y.mean()),
+        sizes=sizes,
+        replicates=600,
+        design=design,
+        noise=0.5,
+        field=kernel,
+        domain=domain,
+        covariates=covariates,
+        scale=1 if domain == "fixed" else 0.1,
+        predicted=-1,
+        n_jobs=1,
+    )
     for n, row in zip(sizes, check.table.itertuples(), strict=True):
         s = np.linspace(0, 1 if domain == "fixed" else 0.1 * (n - 1), n)
         assert abs(row.risk - kernel(np.abs(s - s[:, None])).mean() - 0.25 / n) < 4 * row.se
@@ -323,7 +325,8 @@ def test_a_field_in_a_rate_check_has_the_right_covariance(design, covariates, do
 
 @pytest.mark.slow
 def test_with_a_field_the_valid_bound_is_tested_as_a_bound():
-    cls, options = tk.Holder(1), {"field": tk.Matern(0.5, 5), "sizes": 2 ** np.arange(8, 13) + 1}
+    cls = tk.Holder(1)
+    options = {"field": tk.Matern(0.5, 5), "sizes": 2 ** np.arange(8, 13) + 1}
     independent = tk.check_rate(cls, tk.NormingGP(), covariates="independent", **options).require()
     assert (independent.predicted, independent.settings["bound"]) == (-2 / 3, True)
     assert eval(independent.reproduce).measured == independent.measured

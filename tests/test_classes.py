@@ -81,12 +81,15 @@ def test_bad_classes_are_refused_by_name(arguments, message):
 
 def test_compiled_series_match_numpy_and_scipy():
     rng = np.random.default_rng(0)
-    X, series = rng.random((300, 2)), FourierSeries(1.0, 2, 2, rng)
+    X = rng.random((300, 2))
+    series = FourierSeries(beta=1.0, dim=2, cycles=2, rng=rng)
     direct = np.cos(2 * np.pi * (X @ series.frequencies.T + series.phases)) @ series.amplitudes
     np.testing.assert_allclose(series(X), direct, atol=1e-12)
 
-    spline, x = SplineSeries(2.5, 1, 2, rng), rng.random(5)
-    B, direct = BSpline.basis_element(np.arange(5), extrapolate=False), np.zeros(5)
+    spline = SplineSeries(beta=2.5, dim=1, cycles=2, rng=rng)
+    x = rng.random(5)
+    B = BSpline.basis_element(np.arange(5), extrapolate=False)
+    direct = np.zeros(5)
     for j, scale in enumerate(spline.scales):
         for i, position in enumerate(x * scale + spline.shifts[j, 0]):
             for k in range(int(position) - 3, int(position) + 1):
@@ -121,7 +124,8 @@ def test_members_have_a_spread_near_one_and_stay_in_their_domains(cls, family):
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("beta", [0.3, 1, 1.6])
 def test_the_reported_constant_bounds_the_differences(beta, family):
-    f, x = tk.Holder(beta).sample(1, family), np.random.default_rng(0).uniform(0, 0.5, 1000)
+    f = tk.Holder(beta).sample(1, family)
+    x = np.random.default_rng(0).uniform(0, 0.5, 1000)
     ratios = []
     for h in 2.0 ** -np.arange(2, 20):
         change = f(x + h) - f(x) if beta <= 1 else f(x + 2 * h) - 2 * f(x + h) + f(x)
@@ -132,7 +136,8 @@ def test_the_reported_constant_bounds_the_differences(beta, family):
 def test_members_have_their_classes_structure():
     rng = np.random.default_rng(0)
     a, b = rng.random((2, 50, 5))
-    additive, swap = tk.CompositionalClass.additive(1, 5).sample(0), [True, False] * 2 + [True]
+    additive = tk.CompositionalClass.additive(1, 5).sample(0)
+    swap = [True, False, True, False, True]
     mixed = additive(np.where(swap, a, b)) + additive(np.where(swap, b, a))
     np.testing.assert_allclose(mixed, additive(a) + additive(b), atol=1e-12)
     for f, count in [(additive, 5), (tk.CompositionalClass([1], [2], dim=5).sample(0), 2)]:

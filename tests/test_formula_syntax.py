@@ -10,9 +10,14 @@ from hypothesis import strategies as st
 from sympy import Abs, Eq, Piecewise, exp, log, sin, sqrt
 
 import theorykit as tk
+from theorykit.formulas.lowering import Lowering
+from theorykit.formulas.parse import parse
+from theorykit.formulas.ranges import Ranges
 from theorykit.gp.deep import structure
 
-MICRO, MU, LIGATURE = "\N{MICRO SIGN}", "\N{GREEK SMALL LETTER MU}", "\N{LATIN SMALL LIGATURE FI}"
+MICRO = "\N{MICRO SIGN}"
+MU = "\N{GREEK SMALL LETTER MU}"
+LIGATURE = "\N{LATIN SMALL LIGATURE FI}"
 NAMES = ["E", "e", "pi", "π", "lambda", "in", "None", "True", "max", "σ²", "x₁", "θ̂", "e1", "j"]
 NAMES += [MICRO, MU, LIGATURE, "fi"]
 x, y, z = sympy.symbols("x y z")
@@ -122,3 +127,17 @@ def test_the_norm_of_a_piecewise():
 def test_any_other_piecewise_is_refused_with_the_place(expression, message):
     with pytest.raises(tk.InputError, match=message):
         tk.analyze(expression)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1/x", "unbounded at x = 0: narrow the domain"),
+        ("g(x)", "no such function; choose from abs"),
+        ("Piecewise((x, x < 1), (1, True))", "write its cases with max"),
+    ],
+)
+def test_outside_the_analysis_no_refusal_speaks_of_smoothness(text, message):
+    lower = Lowering(Ranges(["x"], box=np.array([[0.0, 1.0]])))
+    with pytest.raises(tk.InputError, match=message):
+        lower(parse(text))

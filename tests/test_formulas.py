@@ -96,10 +96,25 @@ def test_refusals_name_the_term_and_the_place(text, domain, message):
 
 
 HOSTILE = [
-    '__import__("os").getcwd()', "9**9**9", "x1.real", "(lambda: 1)()", "exec(x1)", "x1^(10^9)",
-    "(" * 5000 + "x1" + ")" * 5000, "-" * 19000 + "x1", "x1" + "^x1" * 6000, "x1" + "+x1" * 6000,
-    "1" * 9000, "x1+" * 10**6, "x999999999", "1e999", "1j", "x1 if x1 else x2", "x1\0", "sin(*x1)",
-]  # fmt: skip
+    '__import__("os").getcwd()',
+    "9**9**9",
+    "x1.real",
+    "(lambda: 1)()",
+    "exec(x1)",
+    "x1^(10^9)",
+    "(" * 5000 + "x1" + ")" * 5000,
+    "-" * 19000 + "x1",
+    "x1" + "^x1" * 6000,
+    "x1" + "+x1" * 6000,
+    "1" * 9000,
+    "x1+" * 10**6,
+    "x999999999",
+    "1e999",
+    "1j",
+    "x1 if x1 else x2",
+    "x1\0",
+    "sin(*x1)",
+]
 
 
 @pytest.mark.parametrize("text", HOSTILE, ids=lambda text: repr(text[:12]))
@@ -115,7 +130,9 @@ def test_brackets_keep_their_round_off():
 def test_variables_and_domains():
     assert tk.analyze("t*abs(s)", (-1, 1)).variables == ("s", "t")
     f = tk.analyze("abs(t) + 2*s", {"t": (1, 2), "s": (-5, 5)})
-    assert (f([[1.5, -1]]), f.rate, f.box.tolist()) == (-0.5, tk.Rate(-1), [[1, 2], [-5, 5]])
+    assert f([[1.5, -1]]) == -0.5
+    assert f.rate == tk.Rate(-1)
+    assert f.box.tolist() == [[1, 2], [-5, 5]]
     g = tk.analyze("abs(x2)", [(0, 1), (-1, 1), (0, 1)])
     assert (g.rate, g.unstructured.rate) == (tk.Rate(-2 / 3), tk.Rate(-2 / 5))
     assert all(eval(h.recipe).box.tolist() == h.box.tolist() for h in (f, g))
@@ -160,17 +177,36 @@ def test_it_explains_itself():
     assert "<svg" in f._repr_html_()
 
 
-NUMPY = {"sin": np.sin, "tanh": np.tanh, "abs": np.abs, "relu": lambda u: np.maximum(u, 0),
-         "max": np.maximum, "min": np.minimum, "sqrt": np.sqrt, "log": np.log}  # fmt: skip
+NUMPY = {
+    "sin": np.sin,
+    "tanh": np.tanh,
+    "abs": np.abs,
+    "relu": lambda u: np.maximum(u, 0),
+    "max": np.maximum,
+    "min": np.minimum,
+    "sqrt": np.sqrt,
+    "log": np.log,
+}
 
 
 def formulas():
     leaves = st.builds(
         "({} - {})".format, st.sampled_from(["x1", "x2", "x3"]), st.sampled_from([0, 0.3, 0.5, 2])
     )
-    unary = ["sin(3*{})", "tanh({})", "abs({})", "relu({})", "({})**2", "sqrt(abs({}))",
-             "relu({})**2.5", "abs({})**1.5", "abs({} - 0.2)**0.7", "log(5 + {})", "1/(3 + {})",
-             "-2*{}"]  # fmt: skip
+    unary = [
+        "sin(3*{})",
+        "tanh({})",
+        "abs({})",
+        "relu({})",
+        "({})**2",
+        "sqrt(abs({}))",
+        "relu({})**2.5",
+        "abs({})**1.5",
+        "abs({} - 0.2)**0.7",
+        "log(5 + {})",
+        "1/(3 + {})",
+        "-2*{}",
+    ]
     binary = ["({} + {})", "({} - {})", "({}*{})", "max({}, {})", "min({}, {})"]
 
     def grow(inner):
@@ -180,30 +216,40 @@ def formulas():
     return st.recursive(leaves, grow, max_leaves=8)
 
 
+def assert_not_rougher(func, beta, **box):
+    assert tk.check_smoothness(func, min(beta, 3), **box).verdict != "contradicted"
+
+
+def assert_components_are_smooth(layer, U):
+    """Check each component of one variable, on the values that it meets."""
+    for piece, (j,) in zip(layer.components, layer.inputs, strict=True):
+        low, high = U[:, j].min(), U[:, j].max()
+        if high - low > 1e-3:
+            assert_not_rougher(lambda V, g=piece: g(V[:, 0]), layer.beta, domain=(low, high))
+
+
 def assert_class_holds(text):
     try:
         f = tk.analyze(text, dim=3)
     except ValueError as error:
         assert "unbounded" in str(error) or "undefined" in str(error)  # noqa: PT017
         reject()
+    cls = f.function_class
     U = X = np.random.default_rng(0).random((200, 3))
-    for layer, beta, t in zip(
-        f.layers, f.function_class.beta, f.function_class.active, strict=True
-    ):
-        assert max(map(len, layer.inputs)) <= t
-        if len(U.T) and beta < math.inf and t == 1:  # each rough component, on the values it meets
-            for piece, (j,) in zip(layer.components, layer.inputs, strict=True):
-                if np.ptp(U[:, j]) > 1e-3:
-                    domain = U[:, j].min(), U[:, j].max()
-                    check = tk.check_smoothness(
-                        lambda V, g=piece: g(V[:, 0]), min(beta, 3), domain=domain
-                    )
-                    assert check.verdict != "contradicted"
+    for layer, beta, active in zip(f.layers, cls.beta, cls.active, strict=True):
+        assert layer.beta == beta
+        assert max(map(len, layer.inputs)) <= active
+        if beta < math.inf and active == 1:
+            assert_components_are_smooth(layer, U)
         U = layer(U)
     direct = eval(text, NUMPY | dict(zip(["x1", "x2", "x3"], X.T, strict=True)))
     np.testing.assert_allclose(U[:, 0], direct, rtol=1e-9, atol=1e-9)
     assert f.rate.exponent <= f.unstructured.rate.exponent
-    assert tk.check_smoothness(f, min(f.unstructured.beta_star, 3)).verdict != "contradicted"
+
+    # Searching along variables that the text lacks would cost time and show nothing.
+    used = [j for j, name in enumerate(f.variables) if name in text]
+    embedding = np.eye(3)[used]
+    assert_not_rougher(lambda V: f(V @ embedding), f.unstructured.beta_star, dim=len(used))
 
 
 @given(formulas())
@@ -227,13 +273,15 @@ def test_many_random_formulas_lie_in_their_classes(text):
     )
 )
 def test_layers_are_the_best_of_all_arrangements(branches):
-    names, terms = itertools.count(1), []
+    names = itertools.count(1)
+    terms = []
     for betas in branches:
         term = f"x{next(names)}"
         for beta in betas:
             term = f"abs({term} - x{next(names)})^{beta}"
         terms.append(term)
-    flat, best = [beta for betas in branches for beta in betas], 0
+    flat = [beta for betas in branches for beta in betas]
+    best = 0
     places = (itertools.combinations(range(len(flat)), len(betas)) for betas in branches)
     for arrangement in itertools.product(*places):
         levels = [level for branch in arrangement for level in branch]
@@ -251,9 +299,10 @@ def test_every_function_and_its_derivatives_against_sympy(name):
     own = {
         "sigmoid": lambda u: 1 / (1 + sympy.exp(-u)),
         "softplus": lambda u: sympy.log(1 + sympy.exp(u)),
-        "log2": lambda u: sympy.log(u, 2), "log10": lambda u: sympy.log(u, 10),
+        "log2": lambda u: sympy.log(u, 2),
+        "log10": lambda u: sympy.log(u, 10),
         "log1p": lambda u: sympy.log(1 + u),
-    } | dict.fromkeys(["abs", "relu", "max", "min"], lambda u: u)  # fmt: skip
+    } | dict.fromkeys(["abs", "relu", "max", "min"], lambda u: u)
     expression = (own.get(name) or getattr(sympy, name))(x)
     domain = (1.2, 1.8) if name == "acosh" else (0.2, 0.8)
     table = tk.holder_norm(tk.analyze(f"{name}(x1)", domain), 2).table

@@ -63,7 +63,8 @@ def test_a_fourier_series_is_contradicted_with_or_without_its_constant(first):
 def test_members_have_no_period_symmetry_or_common_spread(family, dim):
     X = np.random.default_rng(0).random((500, dim))
     low, high = X.copy(), X.copy()
-    low[:, 0], high[:, 0] = 0, 1
+    low[:, 0] = 0
+    high[:, 0] = 1
     members = [tk.Holder(2, dim).sample(seed, family) for seed in range(4)]
     for f in members:
         assert np.abs(f(high) - f(low)).mean() > 0.4

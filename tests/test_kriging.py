@@ -11,7 +11,8 @@ from theorykit.approx.polynomials import multi_indices
 
 @pytest.mark.parametrize("nu", [0.05, 0.5, 0.8, 1, 2, 2.5, 3.7, 20, 50, 200])
 def test_matern_against_mpmath(nu):
-    r, kernel = [0, 1e-300, 1e-12, 1e-3, 0.1, 0.7, 3], tk.Matern(nu, 0.7, 2.0)
+    r = [0, 1e-300, 1e-12, 1e-3, 0.1, 0.7, 3]
+    kernel = tk.Matern(nu, length_scale=0.7, variance=2.0)
     expected = [2 * float(oracles.matern(nu, kernel.tau * x)) for x in r]
     np.testing.assert_allclose(kernel(r), expected, rtol=1e-12)
     assert kernel(np.inf) == 0
@@ -32,9 +33,13 @@ def test_corner_sets_need_no_extra_precision(nu, dim, spacing, monkeypatch):
 
 
 @given(
-    st.sampled_from([0.7, 1.5, 2.2, 4.5]), st.integers(1, 7), st.integers(1, 3),
-    st.floats(-8, 1), st.booleans(), st.integers(0, 999),
-)  # fmt: skip
+    nu=st.sampled_from([0.7, 1.5, 2.2, 4.5]),
+    m=st.integers(1, 7),
+    dim=st.integers(1, 3),
+    log_width=st.floats(-8, 1),
+    collinear=st.booleans(),
+    seed=st.integers(0, 999),
+)
 def test_any_stencil_against_mpmath(nu, m, dim, log_width, collinear, seed):
     points = np.random.default_rng(seed).random((m + 1, dim)) * 10**log_width
     if collinear:

@@ -19,19 +19,19 @@ def cloud(dim, count=20000):
 
 @pytest.mark.parametrize("case", VALUES["mult"])
 def test_product(case):
-    net, X = tk.relu_product(case["m"]), tk.Grid((257, 257)).points
-    assert (net.depth, net.width, net.nonzeros) == (
-        case["depth"],
-        6,
-        case["nonzeros_with_output_weight"],
-    )
+    net = tk.relu_product(case["m"])
+    X = tk.Grid((257, 257)).points
+    assert net.depth == case["depth"]
+    assert net.width == 6
+    assert net.nonzeros == case["nonzeros_with_output_weight"]
     assert np.abs(net(X) - X.prod(axis=1)).max() == case["max_error"] == 4.0 ** (-case["m"] - 2)
     assert net([[0.3, 0.7]])[0] == pytest.approx(case["value_at_0p3_0p7"])
 
 
 @given(st.integers(1, 12), st.integers(1, 9))
 def test_products_of_many_factors(m, r):
-    net, X = tk.relu_product(m, r), cloud(r, 2000)
+    net = tk.relu_product(m, r)
+    X = cloud(r, 2000)
     values = net(X)
     assert np.abs(values - X.prod(axis=1)).max() <= (r - 1) * 4.0 ** (-m - 2) + 1e-15
     assert 0 <= values.min() <= values.max() <= net.max_parameter == 1
@@ -41,18 +41,20 @@ def test_products_of_many_factors(m, r):
 
 def test_gadgets_against_reference_sizes_and_errors():
     for case in VALUES["multr"]:
-        net, X = tk.relu_product(case["m"], case["r"]), cloud(case["r"])
+        net = tk.relu_product(case["m"], case["r"])
+        X = cloud(case["r"])
         assert net.depth <= case["depth"]
         assert np.abs(net(X) - X.prod(axis=1)).max() <= case["sharp"]
     for case in VALUES["mon"]:
-        degree, X = math.ceil(case["beta"]) - 1, cloud(case["r"])
+        degree = math.ceil(case["beta"]) - 1
+        X = cloud(case["r"])
         net = tk.relu_monomials(case["m"], degree, case["r"])
         assert net.depth <= case["depth"]
-        assert np.abs(net(X) - tk.vandermonde(X, degree)).max() <= (degree - 1) * 4.0 ** (
-            -case["m"] - 2
-        )
+        error = np.abs(net(X) - tk.vandermonde(X, degree)).max()
+        assert error <= (degree - 1) * 4.0 ** (-case["m"] - 2)
     for case in VALUES["hat"]:
-        net, X = tk.relu_hats(case["m"], case["M"], case["r"]), cloud(case["r"])
+        net = tk.relu_hats(case["m"], case["M"], case["r"])
+        X = cloud(case["r"])
         gaps = np.abs(X[:, None] - tk.Grid([case["M"] + 1] * case["r"]).points)
         hats = np.maximum(1 / case["M"] - gaps, 0).prod(axis=2)
         assert net.depth <= case["depth"]
@@ -62,11 +64,13 @@ def test_gadgets_against_reference_sizes_and_errors():
 
 def taylor_error(beta, dim, cells):
     """The blend of the exact Taylor polynomials of sin(Σxⱼ), on a fine grid."""
-    X, blend = tk.Grid([20001] if dim == 1 else [600, 600]).points, 0
+    X = tk.Grid([20001] if dim == 1 else [600, 600]).points
+    blend = 0
     corner = np.minimum(np.floor(X * cells), cells - 1)
     for offset in tk.Grid([2] * dim).points:
         a = (corner + offset) / cells
-        step, hat = (X - a).sum(axis=1), (1 - cells * np.abs(X - a)).prod(axis=1)
+        step = (X - a).sum(axis=1)
+        hat = (1 - cells * np.abs(X - a)).prod(axis=1)
         for k in range(beta):
             blend += hat * np.sin(a.sum(axis=1) + k * np.pi / 2) * step**k / math.factorial(k)
     return np.abs(blend - np.sin(X.sum(axis=1))).max()
@@ -74,18 +78,21 @@ def taylor_error(beta, dim, cells):
 
 @pytest.mark.parametrize("case", VALUES["full"])
 def test_local_taylor_against_reference(case):
-    options = {"beta": case["beta"], "dim": case["r"], "norms": [case["K"]]}
     check = tk.check_approximation(
-        lambda X: np.sin(X.sum(axis=1)), [case["N"]], case["m"], **options
+        lambda X: np.sin(X.sum(axis=1)),
+        sizes=[case["N"]],
+        m=case["m"],
+        beta=case["beta"],
+        dim=case["r"],
+        norms=[case["K"]],
     )
     (row,) = check.table.to_dict("records")
     assert row["error"] >= case["max_error"] * (1 - 1e-3)  # that is a maximum over a sample
     assert row["error"] == pytest.approx(taylor_error(case["beta"], case["r"], case["M"]), rel=2e-3)
     assert row["error_bound"] == pytest.approx(case["bound"])
-    for name in ("depth", "width", "nonzeros"):
-        assert (
-            row[name] <= case[f"{name}_allowed"] == row[f"{name}_bound"] - 4 * (name == "nonzeros")
-        )
+    assert row["depth"] <= case["depth_allowed"] == row["depth_bound"]
+    assert row["width"] <= case["width_allowed"] == row["width_bound"]
+    assert row["nonzeros"] <= case["nonzeros_allowed"] == row["nonzeros_bound"] - 4
     assert row["max_parameter"] == 1
 
 
@@ -104,7 +111,8 @@ def test_smooth_functions_beat_the_slope_and_rough_ones_fail_it():
     false = tk.check_approximation("sqrt(abs(x1 - 1/3))", beta=1)
     assert (false.verdict, false.measured) == ("contradicted", pytest.approx(-0.5, abs=0.05))
     understated = tk.check_approximation("1e4*abs(x1 - 1/3)", beta=1, norms=[1])
-    assert (understated.verdict, "bound on error" in understated.reason) == ("contradicted", True)
+    assert understated.verdict == "contradicted"
+    assert "bound on error" in understated.reason
     assert tk.Check.from_json(understated.to_json()) == understated
 
 
@@ -153,7 +161,8 @@ def test_huge_requests_are_refused_with_their_size():
 def test_a_fitted_network_converts_exactly(scale, options):
     X = 50 + cloud(3, 300) * [1, 20, 0]
     model = tk.SparseReLU(**options, epochs=20, random_state=0).fit(X, scale * np.sin(5 * X[:, 0]))
-    net, new = model.to_network(), np.r_[X, 3 * X - 100]
+    net = model.to_network()
+    new = np.r_[X, 3 * X - 100]
     np.testing.assert_allclose(net(new), model.predict(new), rtol=0, atol=1e-10 * scale)
     assert net.max_parameter <= 1
     bound = model.risk_bound(sigma=1)
@@ -165,7 +174,13 @@ def test_a_fitted_network_converts_exactly(scale, options):
 
 
 @pytest.mark.parametrize(
-    ("name", "verdicts"), [("norming-sets", "ss"), ("flat-limit", "ssssss"), ("lemma2", "sssi")]
+    ("name", "verdicts"),
+    [
+        ("norming-sets", ["supported"] * 2),
+        ("flat-limit", ["supported"] * 6),
+        ("lemma2", ["supported"] * 3 + ["inconclusive"]),
+    ],
+    ids=["norming-sets", "flat-limit", "lemma2"],
 )
 def test_the_catalogue(name, verdicts):
-    assert "".join(check.verdict[0] for check in tk.verify(name)) == verdicts
+    assert [check.verdict for check in tk.verify(name)] == verdicts

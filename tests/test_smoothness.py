@@ -100,7 +100,8 @@ def test_a_point_singularity_in_eight_dimensions():
 @pytest.mark.parametrize("kind", ["point", "corner", "subspace", "on a wave", "smooth"])
 def test_singular_sets_of_high_codimension(kind, dim):
     rng = np.random.default_rng([dim, 1])
-    centre, mixing = rng.random(dim), rng.standard_normal((dim, dim // 2 + 1))
+    centre = rng.random(dim)
+    mixing = rng.standard_normal((dim, dim // 2 + 1))
     f, beta = {
         "point": (lambda X: distance(X, centre) ** 1.5, 1.5),
         "corner": (lambda X: distance(X, centre.round()) ** 0.5, 0.5),
