@@ -2,7 +2,5 @@
 
 import lazy_loader  # type: ignore[import-untyped]
 
-# Forwards, until the tests import these from theorykit.claims.li.
-__getattr__, _, _ = lazy_loader.attach(
-    "theorykit.claims.li", ["designs", "floors", "problems", "tables"]
-)
+# A forward, until the tests import it from theorykit.claims.li.
+__getattr__, _, _ = lazy_loader.attach("theorykit.claims.li", ["problems"])
