@@ -46,9 +46,9 @@ def resumption(name, store):
         "large forest": (RandomForestRegressor(), [4096, 8192, 16384, 32768], 2),
         "network": (tk.SparseReLU(), [256, 512, 1024, 2048], 70),
     }[name]
-    return timed(lambda: tk.check_rate(tk.Holder(1, 3), estimator, sizes, replicates, store=store))[
-        0
-    ]
+    truths = tk.Holder(1, 3)
+    seconds, _ = timed(lambda: tk.check_rate(truths, estimator, sizes, replicates, store=store))
+    return seconds
 
 
 def resuming():

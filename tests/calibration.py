@@ -41,7 +41,8 @@ def mean_one(rng, size):
 
 
 def lower_order(rng):
-    size, gap = rng.choice([rng.uniform(0.5, 4), -0.5]), rng.choice([0.25, 0.5, 1])
+    size = rng.choice([rng.uniform(0.5, 4), -0.5])
+    gap = rng.choice([0.25, 0.5, 1])
     return lambda n: 1 + size * n**-gap
 
 
@@ -78,7 +79,9 @@ def _(rng, true):
 
 @problem("check_slope", "rare events", 1000)
 def _(rng, true):
-    sizes, slope, runs = doublings(rng), rng.uniform(-1.5, -0.75), rng.choice([200, 2000])
+    sizes = doublings(rng)
+    slope = rng.uniform(-1.5, -0.75)
+    runs = rng.choice([200, 2000])
     chances = rng.uniform(0.1, 0.9) * (sizes / sizes[0]) ** slope
     events = rng.random(runs * len(sizes)) < chances.repeat(runs)
     return tk.check_slope(sizes.repeat(runs), 1.0 * events, claim_for(slope, rng, true))
@@ -87,7 +90,8 @@ def _(rng, true):
 def logged(rng, true, named):
     """Log the squared running means of a few runs, at every 100 steps or at doublings."""
     n = np.arange(100.0, 8001, 100) if rng.random() < 0.5 else doublings(rng)
-    runs, dim = rng.choice([1, 5, 20]), rng.choice([1, 10, 100])
+    runs = rng.choice([1, 5, 20])
+    dim = rng.choice([1, 10, 100])
     steps = rng.standard_normal((runs, len(n), dim)) * np.sqrt(np.diff(n, prepend=0))[:, None]
     factors = (steps.cumsum(axis=1) ** 2).mean(axis=2) / n
     options = {"paths": np.arange(runs).repeat(len(n))} if named else {}
@@ -106,8 +110,10 @@ def _(rng, true):
 
 @problem("check_slope", "round-off", 1000)
 def _(rng, true):
-    order, kind = rng.choice([1, 2, 4]), rng.choice([np.float32, np.float64])
-    h, exact = 0.5 ** np.arange(1, rng.integers(10, 25)), 10 ** rng.uniform(-3, 6)
+    order = rng.choice([1, 2, 4])
+    kind = rng.choice([np.float32, np.float64])
+    h = 0.5 ** np.arange(1, rng.integers(10, 25))
+    exact = 10 ** rng.uniform(-3, 6)
     lost = np.finfo(kind).eps * rng.standard_normal(len(h)) / h ** rng.choice([0, 0.5, 1])
     computed = (exact * (1 + h**order * (1 + h) + lost)).astype(kind)
     return tk.check_slope(h, abs(computed.astype(float) - exact), claim_for(order, rng, true))
@@ -135,7 +141,8 @@ def _(rng, true):
 
 def rate_of(rng, true, factor=lambda n, own: 1, slope=None):
     """Check a made-up estimator of zero, whose risk is n^slope times the mean of ``factor``."""
-    power, freedom = rng.uniform(-1.5, -0.75), rng.choice([2, 10, 50])
+    power = rng.uniform(-1.5, -0.75)
+    freedom = rng.choice([2, 10, 50])
 
     def estimator(X, y):
         own = np.random.default_rng(zlib.crc32(y.tobytes()))
@@ -168,20 +175,24 @@ def _(rng, true):
     chance = rng.uniform(0.02, 0.1)  # of a large error, which for a false claim never falls
 
     def factor(n, own):
-        return 1 if own.random() > chance else (100 if true else n**1.5)
+        if own.random() > chance:
+            return 1
+        return 100 if true else n**1.5
 
     return rate_of(rng, True, factor)
 
 
 @problem("check_rate", "one wild row", 400)
 def _(rng, true):
-    size, wild = 2 ** rng.integers(6, 12), 10 ** (25 ** rng.uniform(0, 1))
+    size = 2 ** rng.integers(6, 12)
+    wild = 10 ** (25 ** rng.uniform(0, 1))
     return rate_of(rng, true, lambda n, own: wild if n == size and own.random() < 0.05 else 1)
 
 
 @problem("check_rate", "failures that depend on the data", 400)
 def _(rng, true):
-    chance, broken = rng.uniform(0.02, 0.1), rng.choice([math.nan, math.inf])
+    chance = rng.uniform(0.02, 0.1)
+    broken = rng.choice([math.nan, math.inf])
 
     def factor(n, own):
         # The risk of a false claim is infinite. That of a true one is hidden where it is large.
@@ -230,7 +241,8 @@ def _(rng, true):
 
 @problem("check_bound", "rare events", 300)
 def _(rng, true):
-    chance, size = 10 ** rng.uniform(-6, -2), rng.choice([1, 100])
+    chance = 10 ** rng.uniform(-6, -2)
+    size = rng.choice([1, 100])
     return bound_on(lambda rng: size * (rng.random(1000) < chance), size * chance, rng, true, 500)
 
 
@@ -242,7 +254,8 @@ def _(rng, true):
 
 @problem("check_bound", "one wild draw", 300)
 def _(rng, true):
-    chance, size = rng.uniform(0.02, 0.05), 10 ** rng.uniform(1, 25)
+    chance = rng.uniform(0.02, 0.05)
+    size = 10 ** rng.uniform(1, 25)
 
     def draw(rng):
         return rng.exponential() + size * (rng.random() < chance)
@@ -259,12 +272,14 @@ def _(rng, true):
         (lambda x: (1 + x) ** 0.5 - 1, lambda x: x / 2),
         (lambda x: (1 - math.exp(-x)) / x, lambda x: 1.0),
     ][rng.integers(5)]
-    share, low = 1 if true else 1 - 10 ** rng.uniform(-4, -1), 10 ** rng.uniform(-15, -6)
+    share = 1 if true else 1 - 10 ** rng.uniform(-4, -1)
+    low = 10 ** rng.uniform(-15, -6)
     return tk.check_bound(value, lambda x: share * bound(x), search={"x": (low, 1)}, rng=rng)
 
 
 def smoothness_of(rng, true, spoil=lambda values, r: values):
-    beta, dim = rng.uniform(0.3, 0.95) + rng.integers(2), rng.choice([1, 2, 5])
+    beta = rng.uniform(0.3, 0.95) + rng.integers(2)
+    dim = rng.choice([1, 2, 5])
     centre = rng.uniform(0.1, 0.9, dim)
 
     def cusp(X):
@@ -333,7 +348,8 @@ def _(rng, true):
 
 def flat_limit_of(rng, true, factors):
     """The sharp law holds for a child off the centre; at the centre symmetry makes it false."""
-    child, nu = rng.uniform(0.1, 0.4) if true else 0.5, rng.uniform(1.1, 1.9)
+    child = rng.uniform(0.1, 0.4) if true else 0.5
+    nu = rng.uniform(1.1, 1.9)
     return tk.check_flat_limit([0, 1], child, nu, "sharp", factors=factors)
 
 

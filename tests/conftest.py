@@ -15,7 +15,8 @@ def public_data():
     """Find a public data set in the folder THEORYKIT_DATA, or skip the test."""
 
     def find(name):
-        if not (path := Path(os.environ.get("THEORYKIT_DATA", "data"), name)).exists():
+        path = Path(os.environ.get("THEORYKIT_DATA", "data"), name)
+        if not path.exists():
             pytest.skip(f"needs {name} in THEORYKIT_DATA")
         return path
 

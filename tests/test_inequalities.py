@@ -158,7 +158,8 @@ def test_round_off_at_whole_numbers(value, bound, ks, verdict):
 
 
 def test_underflow_contradicts_nothing():
-    normal, xs = stats.norm, {"x": [0.1, 1.0, 10.0, 37.9, 38.4]}
+    normal = stats.norm
+    xs = {"x": [0.1, 1.0, 10.0, 37.9, 38.4]}
     assert tk.check_bound(lambda x: normal.pdf(x) * x / (1 + x * x), lambda x: normal.sf(x), xs)
     mills = tk.check_bound(lambda x: x / (1 + x * x), lambda x: normal.sf(x) / normal.pdf(x), xs)
     assert mills.verdict == "inconclusive"

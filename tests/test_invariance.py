@@ -29,9 +29,11 @@ SHAPES = {
 @st.composite
 def slopes(draw):
     """Draw sizes, errors near n⁻², a label for each run, and the options of a claim."""
-    rng, runs = np.random.default_rng(draw(st.integers(0, 999))), draw(st.sampled_from([1, 1, 6]))
+    rng = np.random.default_rng(draw(st.integers(0, 999)))
+    runs = draw(st.sampled_from([1, 1, 6]))
     sizes = 2.0 ** np.arange(2, draw(st.integers(6, 13)))
-    n, shape = np.tile(sizes, runs), SHAPES[draw(st.sampled_from(list(SHAPES)))]
+    n = np.tile(sizes, runs)
+    shape = SHAPES[draw(st.sampled_from(list(SHAPES)))]
     paths = np.arange(runs).repeat(len(sizes)) if draw(st.booleans()) else None
     claim = {
         "predicted": draw(st.sampled_from([-2, -1.95, -1.5, -8])),
@@ -125,7 +127,8 @@ def test_a_formulas_rate_ignores_its_names(names):
 @given(st.integers(0, 99), st.permutations([33, 65, 129, 257]), UNITS, st.booleans())
 def test_a_rate_ignores_units_order_the_executor_and_the_store(seed, sizes, unit, ours):
     estimator = tk.NormingGP() if ours else ExtraTreeRegressor(max_leaf_nodes=8)
-    f, options = tk.Holder(1).sample(seed), {"replicates": 3, "rng": seed, "predicted": -2 / 3}
+    f = tk.Holder(1).sample(seed)
+    options = {"replicates": 3, "rng": seed, "predicted": -2 / 3}
     plain = tk.check_rate(f, estimator, sorted(sizes), n_jobs=1, **options)
     with tempfile.TemporaryDirectory() as store, ThreadPoolExecutor(2) as executor:
         tk.check_rate(f, estimator, sizes[:2], store=store, **options)

@@ -19,7 +19,8 @@ def single_checks(cls, family, estimator):
     checks = [tk.check_rate(cls.sample(seed, family), estimator, rng=seed) for seed in SEEDS]
     risk = np.mean([check.table["risk"] for check in checks], axis=0)
     error = np.polyfit(np.log(checks[0].table["n"]), np.log(risk), 1)[0] - checks[0].predicted
-    supported, seconds = sum(map(bool, checks)), (time.perf_counter() - start) / 10
+    supported = sum(map(bool, checks))
+    seconds = (time.perf_counter() - start) / 10
     print(
         f"\n{family} {cls!r}: pooled {checks[0].predicted + error:.3f} against "
         f"{checks[0].predicted:.3f}; {supported} supported; {seconds:.1f} s a check"
@@ -66,7 +67,8 @@ def test_a_rough_outer_layer_slows_the_rate(estimator):
 @pytest.mark.parametrize("beta", [1, 1.5])
 @pytest.mark.parametrize("GP", [tk.NormingGP, tk.NNGP])
 def test_random_designs(GP, beta, dim):
-    start, truths = time.perf_counter(), [tk.Holder(beta, dim).sample(seed) for seed in SEEDS]
+    start = time.perf_counter()
+    truths = [tk.Holder(beta, dim).sample(seed) for seed in SEEDS]
     check = tk.check_rate(truths, GP(), design="random", rng=SEEDS[0])
     print(f"\n{GP.__name__} β = {beta}, d = {dim}: {check!r}; {time.perf_counter() - start:.0f} s")
     assert abs(check.measured - check.predicted) <= 0.05

@@ -206,7 +206,9 @@ def test_processes_take_over_and_leave_everything_as_it_was(impatient):
         legacy = np.random.get_state()[1:3]  # noqa: NPY002
         return str([legacy, random.getstate(), own.bit_generator.state, threadpool_info()])
 
-    home, own, lock = os.getpid(), np.random.default_rng(0), threading.Lock()
+    home = os.getpid()
+    own = np.random.default_rng(0)
+    lock = threading.Lock()
     before = state()
     check = rate(Spy(), n_jobs=2)
     assert state() == before
@@ -220,7 +222,9 @@ def test_blas_is_restored_by_whichever_thread_leaves_last():
     def counts():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
-    entered, leave, before = threading.Event(), threading.Event(), counts()
+    entered = threading.Event()
+    leave = threading.Event()
+    before = counts()
 
     def linger():
         with serial_blas():
@@ -228,7 +232,8 @@ def test_blas_is_restored_by_whichever_thread_leaves_last():
             leave.wait()
 
     with serial_blas():
-        (thread := threading.Thread(target=linger)).start()
+        thread = threading.Thread(target=linger)
+        thread.start()
         entered.wait()
     assert counts() == {1}
     leave.set()

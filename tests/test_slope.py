@@ -17,7 +17,8 @@ N = 2.0 ** np.arange(7, 14)
 
 def test_scatter_interval_is_the_textbook_one():
     errors = N**-0.8 * np.exp([0.05, -0.04, 0.03, -0.06, 0.02, 0.04, -0.03])
-    fit, check = stats.linregress(np.log(N), np.log(errors)), tk.check_slope(N, errors, -0.8)
+    fit = stats.linregress(np.log(N), np.log(errors))
+    check = tk.check_slope(N, errors, -0.8)
     assert check.measured == pytest.approx(fit.slope)
     assert check.interval == pytest.approx(stats.t.interval(0.95, 5, fit.slope, fit.stderr))
     assert check.table["local_slope"][1] == pytest.approx(math.log2(errors[1] / errors[0]))
@@ -101,7 +102,7 @@ def test_a_plateau_is_evidence(n, errors, bound):
 
 
 @pytest.mark.parametrize("n", [[100], [100, 10000], [10, 100, 1000], [100, 110, 120, 130]])
-def test_short_ladders_say_what_is_needed(n):
+def test_too_few_sizes_say_what_is_needed(n):
     check = tk.check_slope(n, np.power(n, -0.8), -0.8)
     assert check.verdict == "inconclusive"
     assert "at least 4 sizes" in check.reason
@@ -158,7 +159,8 @@ def logged_runs(count, rng, n):
 @pytest.mark.parametrize("named", [False, True])
 @pytest.mark.parametrize(("count", "every"), [(1, 20), (1, 200), (10, 100)])
 def test_errors_that_depend_across_sizes_keep_the_error_rates(count, every, named):
-    rng, n = np.random.default_rng(0), np.arange(100, 8001, every)
+    rng = np.random.default_rng(0)
+    n = np.arange(100, 8001, every)
     paths = np.arange(count).repeat(len(n)) if named else None
     checks = [
         tk.check_slope(np.tile(n, count), logged_runs(count, rng, n), -1, paths=paths)
@@ -265,12 +267,13 @@ def test_series_are_paired_by_their_labels():
     assert tk.check_slope(n, (1 / n)[::-1], -1)
 
 
-def simulated_ladder(kind, slope, rng):
-    rungs, replicates = rng.integers(4, 9), {"single": 1, "skewed": 5}.get(kind, 20)
-    n = 2.0 ** np.arange(7, 7 + rungs)
-    freedom = {"skewed": np.full(rungs, 2.0), "single": np.full(rungs, 200.0)}.get(kind, n**0.4)
-    noise = rng.chisquare(freedom[:, None], (rungs, replicates)) / freedom[:, None]
-    wobble = np.exp(0.05 * rng.standard_normal(rungs) * (kind == "wobbly"))
+def simulated_errors(kind, slope, rng):
+    count = rng.integers(4, 9)
+    replicates = {"single": 1, "skewed": 5}.get(kind, 20)
+    n = 2.0 ** np.arange(7, 7 + count)
+    freedom = {"skewed": np.full(count, 2.0), "single": np.full(count, 200.0)}.get(kind, n**0.4)
+    noise = rng.chisquare(freedom[:, None], (count, replicates)) / freedom[:, None]
+    wobble = np.exp(0.05 * rng.standard_normal(count) * (kind == "wobbly"))
     return n.repeat(replicates), ((n**slope * wobble)[:, None] * noise).ravel()
 
 
@@ -279,7 +282,7 @@ def simulated_ladder(kind, slope, rng):
 def test_coverage_and_error_rates(kind):
     rng, counts = np.random.default_rng(0), np.zeros(3)
     for _ in range(1000):
-        n, errors = simulated_ladder(kind, -0.8, rng)
+        n, errors = simulated_errors(kind, -0.8, rng)
         low, high = tk.check_slope(n, errors, -0.8).interval
         outside, inside = (tk.check_slope(n, errors, p).verdict for p in (-0.881, -0.879))
         counts += low <= -0.8 <= high, outside == "supported", inside == "contradicted"

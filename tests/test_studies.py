@@ -31,7 +31,9 @@ from theorykit.running.budget import Look, until_decided
 from theorykit.running.fingerprint import fingerprint
 
 pytest_plugins = ["pytester"]
-F, SIZES, FITS = tk.Holder(1).sample(0), [65, 129, 257, 513], []
+F = tk.Holder(1).sample(0)
+SIZES = [65, 129, 257, 513]
+FITS = []
 STUDY = """sizes = [256, 512, 1024, 2048]
 replicates = {}
 design = "random"
@@ -125,7 +127,8 @@ def test_a_full_disk_and_damaged_files_change_nothing(tmp_path, monkeypatch):
     write, room = Path.write_bytes, iter(range(5, -99, -1))
 
     def fill_up(path, data):
-        write(path, data if (fits := next(room) > 0) else data[:20])
+        fits = next(room) > 0
+        write(path, data if fits else data[:20])
         if not fits:
             raise OSError(errno.ENOSPC, "No space left on device")
 
@@ -250,7 +253,7 @@ def test_budgeted_stopping_keeps_its_error_rates(count):
     assert (centre == "supported").mean() > 0.9
 
 
-def test_a_budget_decides_what_a_short_ladder_could_not():
+def test_a_budget_decides_what_a_few_sizes_could_not():
     options = {"sizes": [129, 257, 513], "replicates": 2}
     assert tk.check_rate(F, tk.NormingGP(), **options).verdict == "inconclusive"
     check = tk.check_rate(F, tk.NormingGP(), **options, budget=60, predicted=-1)

@@ -129,7 +129,9 @@ class Search:
             trial = evaluate({**base, **self._point(names, u)})
             yield trial
             if trial and trial.ratio > worst_ratio:
-                worst_ratio, worst_base, worst_u = trial.ratio, base, u
+                worst_ratio = trial.ratio
+                worst_base = base
+                worst_u = u
 
     def _point(self, names: list[str], u: Floats) -> dict[str, float]:
         """Map a point of the unit cube to the ranges; a wide positive one on a log scale."""
