@@ -104,7 +104,7 @@ def test_an_export_does_not_replace_standard_output(monkeypatch):
     [
         ("slope e.csv --predicted -1", "theorykit.core.tables.find_layout"),
         ("check s.toml", "theorykit.studies.study_file.CompositionalClass"),
-        ("check s.toml --jobs 1", "theorykit.gp.exact.ExactGP._build_model"),
+        ("check s.toml --jobs 1", "theorykit.gp.exact.DenseSolver.model"),
     ],
 )
 def test_only_bad_input_exits_2(monkeypatch, line, function, fault, code):

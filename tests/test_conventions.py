@@ -76,4 +76,6 @@ def fitted_attributes(cls):
 def test_help_lists_every_parameter_and_fitted_attribute(name):
     cls = PUBLIC[name]
     expected = {*inspect.signature(cls).parameters, *fitted_attributes(cls)}
+    if getattr(cls, "fit", None) is not tk.Estimator.fit:  # only that method sets it
+        expected.discard("learned_")
     assert expected - documented(cls) == set()

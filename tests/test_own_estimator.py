@@ -57,6 +57,18 @@ def test_its_rate_is_checked(power, verdict):
     assert last["bins"] == round(8 * last["n"] ** power)
 
 
+class Jittery(LeastSquares):
+    def fit_response(self, X, y):
+        return np.random.standard_normal(X.shape[1])  # noqa: NPY002
+
+
+def test_one_from_an_installed_package_is_seeded_like_any_other(monkeypatch):
+    monkeypatch.setattr(Jittery, "__module__", "sklearn.linear_model")
+    first, second = (tk.check_rate(tk.Holder(1), Jittery(), [17, 33], 2) for _ in range(2))
+    assert first == second
+    assert first.settings["estimator"] == "Jittery()"
+
+
 def test_its_parameters_are_checked():
     with pytest.raises(ValueError, match="power must be from 0 to 1"):
         tk.check_rate(tk.Holder(1), Regressogram(power=2))

@@ -14,7 +14,7 @@ from theorykit.core.errors import InputError, InputTypeError
 from theorykit.core.labels import Columns
 from theorykit.core.threads import serial_blas
 from theorykit.fields.matern import Matern
-from theorykit.gp.inference.model import Model, Shape
+from theorykit.gp.inference.model import Shape
 from theorykit.gp.inference.posterior import Posterior
 from theorykit.gp.inference.problem import Problem
 from theorykit.gp.inference.solver import GradientSolver, Solver
@@ -129,9 +129,6 @@ class GaussianProcess(KernelEstimator, ABC):
         sites, covariates = self._sites_and_covariates(X, kernel.metric)
         return kernel.embed(sites), covariates
 
-    def _build_model(self, sites: Floats, stretch: Floats | float) -> Model:
-        return self._solver().model(sites, stretch)
-
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Tune the prior and condition it on ``y``, or on each column of ``y`` separately."""
         X, Y = self._training_data(X, y)
@@ -142,7 +139,7 @@ class GaussianProcess(KernelEstimator, ABC):
             trend = Trend(Mean(self.mean), sites, covariates)
             H = trend.basis(sites, covariates)
             problem = Problem(sites=sites, H=H, Y=Y, trend=trend, tuning=tuning, tol=self.tol)
-            estimates = solver.fit(problem, self._build_model(sites, tuning.stretch(sites)))
+            estimates = solver.fit(problem, solver.model(sites, tuning.stretch(sites)))
             diagnostics = [estimate.diagnostics(solver.report(estimate)) for estimate in estimates]
 
         self._axes = X.shape[1] if self.site_columns is None else len(self.site_columns)
@@ -206,7 +203,7 @@ class GaussianProcess(KernelEstimator, ABC):
         generator = np.random.default_rng(arguments.seed(rng))
         stretch = np.array(kernel.taus) if self._tuning().anisotropic else 1.0
         with serial_blas():
-            model = self._build_model(sites, stretch)
+            model = self._solver().model(sites, stretch)
             values, _ = model.prior(
                 Shape(kernel.nu, kernel.taus, g=0.0), sites[:0], size, generator
             )

@@ -20,7 +20,7 @@ from theorykit.running.runner import running
 from theorykit.running.source import MAX_REPLICATES, Address, Source
 from theorykit.running.tasks import Task
 from theorykit.running.workers import Placement
-from theorykit.studies.methods import blown_up
+from theorykit.studies.methods import blown_up, is_ours
 from theorykit.studies.spatial_design import Sample, SpatialDesign
 
 _MEASURES = "MSEE", "MSPE"
@@ -113,7 +113,7 @@ class _Comparison(Source):
         self._replicates = replicates
         self._seed = seed
         self._identities = [(design, seed, k) for k, design in enumerate(self._bare)]
-        ours = all(isinstance(estimator, Estimator) for estimator in estimators)
+        ours = all(map(is_ours, estimators))
         self._code = Code.of(self._bare, estimators, vouched=ours)
         self.placement = Placement.THREADS if self._code.trusted else Placement.PROCESSES
 

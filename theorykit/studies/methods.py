@@ -70,7 +70,7 @@ class Method:
             raise InputTypeError(f"estimator must be {_FORMS}; got {subject!r}")
         if isinstance(subject, Estimator):
             subject.check_parameters()
-        return cls(subject, Code.of(subject, vouched=isinstance(subject, Estimator)))
+        return cls(subject, Code.of(subject, vouched=is_ours(subject)))
 
     def fit(
         self, X: Floats, y: Floats, X_new: Floats | None, *, seed: int, with_sd: bool
@@ -171,7 +171,7 @@ def recipe_of(estimator: Any) -> str:
         name = _name(estimator)
         return "estimator" if name == "lambda" else name
     text = " ".join(repr(estimator).split())
-    if isinstance(estimator, Estimator):
+    if is_ours(estimator):
         return "tk." + text.replace("=Matern(", "=tk.Matern(")
     return text
 
@@ -202,6 +202,14 @@ def _arity(function: Callable[..., Any]) -> int:
         p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
         for p in inspect.signature(function).parameters.values()
     )
+
+
+def is_ours(estimator: Any) -> bool:
+    """Say whether theorykit defines an estimator, and so knows that it keeps no state.
+
+    A subclass of `Estimator` from elsewhere may draw from a global generator, or hold the GIL.
+    """
+    return type(estimator).__module__.startswith("theorykit.") and isinstance(estimator, Estimator)
 
 
 def is_factory(estimator: Any) -> bool:
