@@ -13,7 +13,7 @@ from scipy.optimize import minimize_scalar
 
 import theorykit as tk
 from theorykit import Rate, bounds
-from theorykit.claims import problems
+from theorykit.claims.li import problems
 
 VALUES = json.loads(Path(__file__).with_name("values").joinpath("bounds.json").read_text())
 NAMES = {

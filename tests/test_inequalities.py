@@ -4,6 +4,7 @@ import itertools
 import math
 import random
 from fractions import Fraction
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -249,3 +250,16 @@ def test_a_value_that_ignores_its_rng_gains_nothing_from_more_calls():
 def test_quick_refusals(value, bound, cases, message):
     with pytest.raises(tk.InputError, match=message):
         tk.check_bound(value, bound, cases)
+
+
+def test_only_slow_draws_are_cut_short_by_the_clock_and_a_note_says_so(monkeypatch):
+    def check(seconds_a_reading):
+        clock = itertools.count(step=seconds_a_reading)
+        monkeypatch.setattr("theorykit.running.draws.time", Mock(perf_counter=clock.__next__))
+        return tk.check_bound(lambda rng: rng.random() < 1e-3, lambda: 5e-3, [{}])
+
+    assert check(0) == check(3)  # an idle machine, and a busy one
+    assert check(0).verdict == "supported"
+    slow = check(100)
+    assert slow.verdict == "inconclusive"
+    assert "further draws would have taken too long" in slow.notes[0]

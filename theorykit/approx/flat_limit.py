@@ -69,7 +69,7 @@ def check_flat_limit(
     """
     stencil = ShrinkingStencil(nodes, x, nu=nu, degree=degree)
     r = read_factors(factors)
-    law = Law(arguments.one_of("law", law, [known.value for known in Law]))
+    law = arguments.member("law", law, Law)
     rate, claim = _claim(law, stencil)
     band = Band.about(rate, tolerance=tolerance, bound=law == Law.SZABO, axis=SHRINKING)
 

@@ -13,6 +13,10 @@ import sympy
 from theorykit.bounds.arithmetic import evaluate, plain
 
 
+class Unprinted(str):
+    """A hypothesis that a statement needs, but that its paper does not print."""
+
+
 @dataclass(frozen=True, eq=False)
 class Bound:
     """A bound's value, with what it is made of and what it assumes.

@@ -205,7 +205,7 @@ def theorem2(
 
 
 def _read_form(form: str) -> Form:
-    return Form(arguments.one_of("form", form, list(map(str, Form))))
+    return arguments.member("form", form, Form)
 
 
 def _field(spectrum: Spectrum | None, **given: Any) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from sympy import Expr, log, sqrt
 
 from theorykit.bounds.approximation import depth_factor, finite_betas
 from theorykit.bounds.arithmetic import symbol
+from theorykit.bounds.bound import Unprinted
 from theorykit.functions.classes import CompositionalClass
 from theorykit.functions.structure import passed_on
 
@@ -67,7 +68,9 @@ K_OF_THEOREM2 = L * N * log(L * n**2) + L**2 * N * log(L * N)
 _RANGES = {"0 < δ ≤ 1": delta <= 1, "0 < ε ≤ 1": eps <= 1, "F ≥ 1": F >= 1}
 _NOISE = {"Gaussian noise, independent of the covariates": None}
 # The printed term is at least the eigenvalue form's, up to constants, only in this case.
-_MILD = {"λ_max ≤ tr Γ²/n + 1 (not printed, but needed)": lambda_max <= trace_sq / n + 1}
+_MILD: dict[str, Any] = {
+    Unprinted("λ_max ≤ tr Γ²/n + 1 (not printed, but needed)"): lambda_max <= trace_sq / n + 1
+}
 _PRINTED_DISCRETISATION = delta * (trace / n + 2 * sqrt(trace_sq / n) + 3 * sigma)
 
 
@@ -137,7 +140,7 @@ def theorem2(form: Form, cls: CompositionalClass) -> Statement:
     hypotheses = _NOISE | {
         f"N ≥ {least:.6g}, and more if the class's constants are large": least <= N,
         "τ ≲ LN": None,
-        "τ ≥ LN (not printed, but needed up to a constant)": tau >= L * N,
+        Unprinted("τ ≥ LN (not printed, but needed up to a constant)"): tau >= L * N,
     }
     if form is Form.PRINTED:
         layers_per_digit = 1

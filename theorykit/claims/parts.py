@@ -1,12 +1,12 @@
 """The parts from which the claims of both papers build their checks."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypedDict
+from typing import Any
 
 import pandas as pd
 
 from theorykit.claims.annotation import annotated
-from theorykit.evidence.check import Check
+from theorykit.evidence.check import Check, Measurement
 from theorykit.studies.inequality import check_bound
 
 #: In place of a check's own code, where that needs functions or data that only the claim has.
@@ -14,24 +14,20 @@ from theorykit.studies.inequality import check_bound
 NO_CODE = ""
 
 
-class Measurement(TypedDict):
+class Measured(Measurement):
     """The fields of a `Check` that say what was measured, and with which settings."""
 
     quantity: str
-    predicted: float
-    measured: float
-    interval: tuple[float, float]
-    confidence_level: float
     settings: Mapping[str, Any]
     samples: pd.DataFrame | None
 
 
-def measurement(check: Check, samples: pd.DataFrame | None = None) -> Measurement:
+def measurement(check: Check, samples: pd.DataFrame | None = None) -> Measured:
     """Return what a check measured, for a claim that draws its own conclusion from that.
 
     ``samples`` are the replicates behind it, if the claim and not the check simulated them.
     """
-    return Measurement(
+    return Measured(
         quantity=check.quantity,
         predicted=check.predicted,
         measured=check.measured,

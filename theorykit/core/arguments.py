@@ -5,8 +5,9 @@ import math
 import numbers
 import re
 from collections.abc import Collection, Sequence
+from enum import StrEnum
 from fractions import Fraction
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +18,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Interval: TypeAlias = tuple[float, float]
 Seed: TypeAlias = int | np.random.Generator | None
+Choice = TypeVar("Choice", bound=StrEnum)
 
 
 def real(name: str, value: Any) -> float:
@@ -83,6 +85,11 @@ def one_of(name: str, value: Any, options: Collection[str]) -> str:
     near = difflib.get_close_matches(str(value).lower(), options, n=1)
     remedy = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(options)}"
     raise InputError(f"unknown {name} {value!r}; {remedy}")
+
+
+def member(name: str, value: Any, kind: type[Choice]) -> Choice:
+    """Return the member of an enumeration that the text ``value`` stands for."""
+    return kind(one_of(name, value, [choice.value for choice in kind]))
 
 
 def listed(name: str, value: Any) -> list[Any]:

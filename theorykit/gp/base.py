@@ -86,7 +86,7 @@ class GaussianProcess(KernelEstimator, ABC):
     def check_parameters(self) -> None:
         """Raise if a parameter is invalid."""
         _check_covariance(self.kernel, self.noise_variance)
-        arguments.one_of("mean", self.mean, [mean.value for mean in Mean])
+        arguments.member("mean", self.mean, Mean)
         if self.tol is not None:
             arguments.positive("tol", self.tol)
         self._check_tune()

@@ -19,7 +19,7 @@ _BATCH_CALLS = 40  # if they are not, so that each call counts as one draw
 # What may be spent beyond the replicates, over all the cases.
 _MORE_CALLS = 250_000
 _MORE_DRAWS = 50_000_000
-_MORE_SECONDS = 10.0
+_MORE_SECONDS = 60.0  # far more than those take, unless each draw is slow
 
 _MOST_DRAWS = 2**24  # of one case
 _MOST_HEAVY = 2**19  # of one with a heavy tail, which gains little from more
@@ -45,12 +45,15 @@ class Simulator:
     ----------
     batched
         The number of cases in which the draws of one call were not independent.
+    hurried
+        The number that were given no more draws, for lack of time.
     """
 
     def __init__(
         self, sides: RandomSides, *, replicates: int, cases: int, level: float, seed: int
     ) -> None:
         self.batched = 0
+        self.hurried = 0
         self._sides = sides
         self._replicates = replicates
         self._seed = seed
@@ -101,15 +104,19 @@ class Simulator:
         most_draws = min(self._more_draws, _MOST_HEAVY if heavy else _MOST_DRAWS)
         room = min(self._more_calls, most_draws / per_call) - so_far
         calls = int(min(3 * so_far, room))
-        cheap = calls >= so_far / 2 and calls * draws.seconds / so_far <= self._seconds_left
-        if look == 1 and heavy and not cheap:
-            calls = 3 * so_far
-            cheap = draws.made < 1000  # so few often look heavy by chance
-        if cheap:
-            before = draws.seconds
-            draws.add(calls)
-            self._seconds_left -= draws.seconds - before
-        return cheap
+        worthwhile = calls >= so_far / 2
+        in_time = calls * draws.seconds / so_far <= self._seconds_left
+        if not (worthwhile and in_time):
+            if look == 1 and heavy and draws.made < 1000:  # so few often look heavy by chance
+                calls = 3 * so_far
+            else:
+                if worthwhile:
+                    self.hurried += 1
+                return False
+        before = draws.seconds
+        draws.add(calls)
+        self._seconds_left -= draws.seconds - before
+        return True
 
 
 class _Draws:

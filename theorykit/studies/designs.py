@@ -24,7 +24,7 @@ class Design(StrEnum):
         """Check the argument ``design``; by default it is a grid in one or two dimensions."""
         if design is None:
             return cls.GRID if dim <= 2 else cls.RANDOM
-        return cls(arguments.one_of("design", design, [known.value for known in cls]))
+        return arguments.member("design", design, cls)
 
     def points(self, n: int, *, dim: int, rng: np.random.Generator) -> Floats:
         """Return n points, one a row."""

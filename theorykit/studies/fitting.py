@@ -111,7 +111,7 @@ def fit_spatial(
         new = arguments.points("new", new, X.shape[1])
     folds = arguments.whole("folds", folds, least=2, most=100)
     arguments.whole(f"the number of rows, for {folds} folds,", len(X), least=max(2 * folds, 10))
-    kind = Model(arguments.one_of("model", model, [kind.value for kind in Model]))
+    kind = arguments.member("model", model, Model)
     lonlat = arguments.flag("lonlat", lonlat)
     columns = labels.site_positions(site_columns, X.shape[1], given_names, lonlat=lonlat)
     sites = X[:, columns]

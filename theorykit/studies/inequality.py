@@ -116,6 +116,11 @@ def _try_cases(sides: Sides, plan: Search, *, replicates: int, level: float, see
             f"In {count_of_cases(simulator.batched)} the draws of one call seemed dependent, so "
             "each call's mean counts as one draw."
         )
+    if simulator and simulator.hurried:
+        notes.append(
+            f"In {count_of_cases(simulator.hurried)} further draws would have taken too long, so a "
+            "faster machine may get narrower limits."
+        )
     return Trials(
         rows=rows,
         exactly=None if simulator else sides.exact,

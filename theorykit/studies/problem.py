@@ -110,7 +110,7 @@ class Problem:
             design=layout,
             noise=arguments.positive("noise", noise, or_zero=True, most=1e100),
             field=field,
-            risk_at=RiskAt(arguments.one_of("risk", risk, [known.value for known in RiskAt])),
+            risk_at=arguments.member("risk", risk, RiskAt),
             posterior=arguments.flag("posterior", posterior),
             seed=seed,
         )

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from theorykit.bounds.bound import Bound
+from theorykit.bounds.bound import Bound, Unprinted
 from theorykit.core import arguments
 from theorykit.core.errors import InputError, InputTypeError
 from theorykit.evidence.mean import Mean
@@ -73,7 +73,8 @@ class Sides:
                 f"{bound.name} has a hidden constant, so no single case can violate it; check "
                 "the growth of the ratio with check_slope(n, ratio, 0, bound=True)"
             )
-        unmet = [why for why in bound.unmet if "not printed" not in why]
+        # A statement as printed is on trial wherever its printed hypotheses hold.
+        unmet = [why for why in bound.unmet if not isinstance(why, Unprinted)]
         self.skipped.update(unmet[:1])
         return None if unmet else float(bound)
 

@@ -90,7 +90,7 @@ class IterativeGP(GaussianProcess):
         return 2**7, 2**12
 
     def _solver(self) -> Solver:
-        method = Method(arguments.one_of("method", self.method, [each.value for each in Method]))
+        method = arguments.member("method", self.method, Method)
         rtol = arguments.positive("rtol", self.rtol, most=0.5)
         n_iter = self.n_iter
         if n_iter is not None:
