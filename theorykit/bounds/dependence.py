@@ -50,7 +50,7 @@ def growth_of(field: Field, spectra: list[Spectrum] | None = None) -> Growth:
     """Return the derived growth or, for a kernel of unknown decay, the measured one."""
     if field.growth:
         return field.growth
-    squares, top = (round(s.value, 2) for s in _slopes(spectra or field.ladder(2**16)))
+    squares, top = (round(s.value, 2) for s in _slopes(spectra or field.spectra(2**16)))
     return Growth(trace_sq=Rate(min(max(squares, 1), 2)), lambda_max=Rate(min(max(top, 0), 1)))
 
 
@@ -98,7 +98,7 @@ def check_dependence(
     largest = arguments.whole("largest", largest, least=8**field.dim, most=2**24)
     limit = Rate(1 - cls.rate.exponent, log_power=-3)
     level = arguments.confidence(confidence_level)
-    spectra = field.ladder(largest)
+    spectra = field.spectra(largest)
     squares, top = _slopes(spectra, level)
     growth = growth_of(field, spectra)
     rates = risk_rates(cls, growth.trace_sq, growth.lambda_max, growth.memory)

@@ -63,7 +63,7 @@ class Field:
         side = self.scale * (count - 1) if self.expands else self.scale
         return Grid([count] * self.dim, side)
 
-    def ladder(self, largest: int) -> list[Spectrum]:
+    def spectra(self, largest: int) -> list[Spectrum]:
         """Return the spectra of up to seven grids, each half the size of the next."""
         top = round(largest ** (1 / self.dim))
         counts = sorted({max(round(top / 2 ** (k / self.dim)), 2) for k in range(7)})
