@@ -335,9 +335,9 @@ def test_no_norm_is_given_beyond_the_proved_smoothness():
 
 
 def test_the_rate_of_a_formula_is_a_guarantee():
-    check = tk.check_rate("sqrt(abs(x1 - 0.5))", tk.NormingGP()).require()
+    check = tk.check_rate("sqrt(abs(x1 - 0.5))", tk.NormingGP(), n_jobs=1).require()
     assert (check.predicted, check.settings["bound"]) == (-0.5, True)
     assert "at least as fast" in check.claim
     assert check.interval[1] < -0.5
-    constant = tk.check_rate("abs(x1 - 0.5)", lambda X, y: np.full(len(y), y.mean()))
+    constant = tk.check_rate("abs(x1 - 0.5)", lambda X, y: np.full(len(y), y.mean()), n_jobs=1)
     assert constant.verdict == "contradicted"

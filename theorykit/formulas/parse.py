@@ -45,12 +45,13 @@ def parse(formula: Any, declared: Collection[str] | None = None) -> Term:
 
 def _refuse_doubtful_constants(tree: Term) -> None:
     """Refuse an e that may be meant as a variable. The base of an exponential is not doubtful."""
+    constants = [term for term in tree.walk() if term.source in names.CONSTANTS]
+    if not constants:
+        return
     powers = [term for term in tree.walk() if term.head is Head.POWER]
     bases = {power.args[0] for power in powers if power.args[1].names()}
-    numbers = {
-        term.source for term in tree.walk() if term.head is Head.NUMBER and term not in bases
-    }
-    for constant in sorted(names.CONSTANTS.keys() & numbers):
+    doubtful = {str(term.source) for term in constants if term not in bases}
+    for constant in sorted(doubtful):
         names.require_unambiguous(constant, tree.names())
 
 

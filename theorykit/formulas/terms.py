@@ -71,10 +71,12 @@ class Term:
 
     def walk(self, stop: Collection[Head] = ()) -> Iterator["Term"]:
         """Yield it and the terms inside it, looking into none whose head is in ``stop``."""
-        yield self
-        if self.head not in stop:
-            for arg in self.args:
-                yield from arg.walk(stop)
+        waiting = [self]
+        while waiting:
+            term = waiting.pop()
+            yield term
+            if term.args and term.head not in stop:
+                waiting += reversed(term.args)
 
     def names(self) -> set[str]:
         """Return the variables that appear."""
