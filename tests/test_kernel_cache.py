@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 from numba.core.caching import IndexDataCacheFile
@@ -62,6 +63,30 @@ def test_a_change_in_a_helper_or_its_constant_is_compiled(tmp_path, monkeypatch)
     assert len(list(package.rglob("probe*.nbc"))) == 1
 
 
+def load_double(folder):
+    """Import a small kernel afresh, so that it looks in its disk cache."""
+    file = folder / "doubling.py"
+    if not file.exists():
+        file.write_text(DOUBLING)
+    spec = importlib.util.spec_from_file_location("doubling", file)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module.double
+
+
+def test_code_stored_under_the_wrong_key_is_not_served(tmp_path, monkeypatch):
+    """Two processes that save at once, for different types or processors, may pick one file."""
+    monkeypatch.setitem(sys.modules, "doubling", ModuleType("doubling"))
+    double = load_double(tmp_path)
+    assert (double(4), double(0.25)) == (8, 0.5)
+    for_integers, for_floats = sorted(Path(double.stats.cache_path).glob("*.nbc"))
+    for_floats.write_bytes(for_integers.read_bytes())
+
+    double = load_double(tmp_path)
+    assert (double(0.25), double(4)) == (0.5, 8)
+    assert len(double.stats.cache_hits) == 1
+
+
 @pytest.mark.parametrize(
     ("method", "code"), [("_open_for_write", errno.ENOSPC), ("_load_index", errno.EACCES)]
 )
@@ -73,10 +98,5 @@ def test_a_disk_that_refuses_stops_nothing(tmp_path, monkeypatch, method, code):
         raise OSError(code, "refused")
 
     monkeypatch.setattr(IndexDataCacheFile, method, refuse)
-    file = tmp_path / "doubling.py"
-    file.write_text(DOUBLING)
-    spec = importlib.util.spec_from_file_location("doubling", file)
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    assert module.double(4) == 8
+    assert load_double(tmp_path)(4) == 8
     assert refusals

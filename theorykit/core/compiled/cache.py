@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile
 
 _ROOT = Path(__file__).parents[3]
 _ANNOTATIONS = "theorykit.core.arguments"  # kernels take only the names of array types from it
@@ -56,13 +56,36 @@ class _Files(CompileResultCacheImpl):  # type: ignore[misc]
         return f"{super().get_filename_base(fullname, abiflags)}.{self.digest}"
 
 
-class SourceCache(FunctionCache):  # type: ignore[misc]
-    """A cache that only ever saves time: if the disk refuses, the kernel is compiled again.
+class _Labelled:
+    """Numba's store of machine code, with each entry's key kept inside the entry.
 
-    Like Numba's, it keeps the code for each processor apart.
+    A key names the types and the processor. Numba numbers the entries' files without a lock, so
+    processes that save at once, as on a cluster, can leave its index pointing at another's code.
     """
 
+    def __init__(self, store: IndexDataCacheFile) -> None:
+        self._store = store
+
+    def save(self, key: Any, code: Any) -> None:
+        self._store.save(key, (key, code))
+
+    def load(self, key: Any) -> Any:
+        label, code = self._store.load(key) or (None, None)
+        return code if label == key else None
+
+    def flush(self) -> None:
+        self._store.flush()
+
+
+class SourceCache(FunctionCache):  # type: ignore[misc]
+    """A cache that only ever saves time: if the disk refuses, the kernel is compiled again."""
+
     _impl_class = _Files
+    _cache_file: Any
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._cache_file = _Labelled(self._cache_file)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Return the stored machine code, or None."""
