@@ -2,7 +2,7 @@
 
 from typing import Any, TypeAlias
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import config
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
@@ -14,13 +14,18 @@ Value: TypeAlias = Any
 INDEX = ir.IntType(32)
 
 
-def target_has(feature: str) -> bool:
-    """Tell whether the processor that Numba compiles for has a feature, such as ``"avx512f"``.
+def vector_bytes() -> int:
+    """Return the width of vector that suits the processor that Numba compiles for.
 
     That may not be this machine's processor. Numba's disk cache is keyed by the same features.
     """
-    features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-    return f"+{feature}" in features.split(",")
+    listed = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    features = listed.split(",")
+    if "+avx512f" in features:
+        return 64
+    if binding.get_process_triple().startswith("x86") and "+avx" not in features:
+        return 16
+    return 32  # one of AVX's 16 registers, or two of ARM's 32
 
 
 def shuffle(builder: Builder, a: Value, b: Value, picks: list[int]) -> Value:

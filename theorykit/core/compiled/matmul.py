@@ -19,8 +19,7 @@ from theorykit.core.compiled.instructions import INDEX, Builder, Value
 from theorykit.core.compiled.jit import Pointer, at, jit
 
 ROWS = 8  # eight sums in flight keep two multiply-add units busy
-_WIDE = instructions.target_has("avx512f")  # 32 registers of 64 bytes
-_BYTES = 64 if _WIDE else 32
+_BYTES = instructions.vector_bytes()
 
 # What `multiply` computes.
 PLUS, MINUS, RELU, MASKED = range(4)
@@ -113,7 +112,7 @@ def _tile(rows: int, vectors: int) -> Callable[..., int]:
 
 
 _narrow = _tile(rows=ROWS, vectors=1)
-_wide = _tile(rows=ROWS, vectors=2 if _WIDE else 1)
+_wide = _tile(rows=ROWS, vectors=2 if _BYTES == 64 else 1)  # only AVX-512 has the registers
 _flat = _tile(rows=1, vectors=2)
 
 
