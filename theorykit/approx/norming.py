@@ -13,14 +13,12 @@ from numpy.typing import ArrayLike
 
 from theorykit.approx.lagrange import lagrange, read_nodes, vanishing
 from theorykit.approx.lebesgue import Lebesgue
-from theorykit.approx.parent_norming import parent_norming_constants as parent_norming_constants
 from theorykit.approx.polynomials import Polynomial, centred
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Interval
 from theorykit.core.errors import InputError
 from theorykit.core.threads import serial_blas
 from theorykit.evidence.figure import COLOURS, Panel, Trace
-from theorykit.functions.classes import interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -189,4 +187,4 @@ def _read_box(domain: Interval | Sequence[Interval], dim: int) -> Floats:
         sides = [domain] * dim
     if len(sides) != dim:
         raise InputError(f"domain needs one interval, or one for each of the {dim} axes")
-    return np.array([interval("domain", side) for side in sides])
+    return np.array([arguments.interval("domain", side) for side in sides])

@@ -99,6 +99,14 @@ def listed(name: str, value: Any) -> list[Any]:
     return list(value)
 
 
+def interval(name: str, value: Any) -> Interval:
+    """Return a pair (low, high) with low < high."""
+    ends = [real(name, end) for end in listed(name, value)]
+    if len(ends) != 2 or ends[0] >= ends[1]:
+        raise InputError(f"{name} must be a pair (low, high) with low < high, got {value!r}")
+    return ends[0], ends[1]
+
+
 def seed(rng: Seed) -> int:
     """Reduce ``rng`` to one integer that a result can record."""
     if rng is None or isinstance(rng, np.random.Generator):

@@ -28,14 +28,6 @@ MAX_DIM = 1000
 MAX_WIDTH = 5000
 
 
-def interval(name: str, value: Any) -> Interval:
-    """Return a pair (low, high) with low < high."""
-    ends = [arguments.real(name, end) for end in arguments.listed(name, value)]
-    if len(ends) != 2 or ends[0] >= ends[1]:
-        raise InputError(f"{name} must be a pair (low, high) with low < high, got {value!r}")
-    return ends[0], ends[1]
-
-
 def _width(name: str, value: Any) -> int:
     return arguments.whole(name, value, most=MAX_WIDTH)
 
@@ -281,7 +273,7 @@ class Holder(CompositionalClass):
         super().__init__(
             beta=[smoothness("beta", beta)],
             active=[arguments.whole("dim", dim, most=MAX_DIM)],
-            domains=[interval("domain", domain)],
+            domains=[arguments.interval("domain", domain)],
             constants=None if constant is None else [constant],
         )
 

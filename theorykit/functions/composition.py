@@ -5,7 +5,7 @@ import numpy as np
 from theorykit.core import arguments
 from theorykit.core.arguments import Interval
 from theorykit.core.errors import InputError, InputTypeError
-from theorykit.functions.classes import CompositionalClass, CompositionalFunction, interval
+from theorykit.functions.classes import CompositionalClass, CompositionalFunction
 from theorykit.functions.layer import Layer
 
 
@@ -39,7 +39,7 @@ def compose(*layers: Layer, dim: int, domain: Interval = (0, 1)) -> Compositiona
         if any(j >= widths[i] for used in reads for j in used):
             raise InputError(f"layer {i} reads inputs {reads}, but has only 0 to {widths[i] - 1}")
         active.append(max(1, *(len(set(used)) for used in reads)))
-    domain = interval("domain", domain)
+    domain = arguments.interval("domain", domain)
     beta = [layer.beta for layer in layers]
     cls = CompositionalClass(beta, active, widths=widths, domains=[domain])
     box = np.tile(domain, (widths[0], 1))

@@ -20,7 +20,7 @@ from theorykit.evidence.curve import Cause, Curve, Slope
 from theorykit.evidence.figure import Panel, Trace
 from theorykit.evidence.judgement import equivalence_test
 from theorykit.evidence.rate import short
-from theorykit.functions.classes import MAX_DIM, CompositionalFunction, interval
+from theorykit.functions.classes import MAX_DIM, CompositionalFunction
 from theorykit.functions.differences import POINTS, Differences
 from theorykit.functions.structure import Smoothness, smoothness
 
@@ -182,7 +182,7 @@ def _box(func: Any, dim: int | None, domain: Interval | None) -> Floats:
             return func.box
         dim = len(func.box)
     dim = arguments.whole("dim", 1 if dim is None else dim, most=MAX_DIM)
-    side = interval("domain", (0, 1) if domain is None else domain)
+    side = arguments.interval("domain", (0, 1) if domain is None else domain)
     return np.tile(side, (dim, 1))
 
 

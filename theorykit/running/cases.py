@@ -12,7 +12,6 @@ from theorykit.core import arguments
 from theorykit.core.arguments import Floats, Interval
 from theorykit.core.errors import InputError, InputTypeError
 from theorykit.evidence.trial import Case, Evaluate, Trial
-from theorykit.functions.classes import interval
 
 MAX_CASES = 100_000
 _LEAST_POINTS = 4  # of a search, for each listed case
@@ -61,7 +60,7 @@ class Search:
         ranges = dict(search or {})
         for name, values in ranges.items():
             if not isinstance(values, range):
-                ranges[name] = interval(f"search[{name!r}]", values)
+                ranges[name] = arguments.interval(f"search[{name!r}]", values)
             elif not values:
                 raise InputError(f"search[{name!r}] is an empty range")
             elif values.step < 0:

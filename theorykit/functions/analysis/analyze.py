@@ -17,7 +17,7 @@ from theorykit.functions.analysis.formula import Formula, Piece
 from theorykit.functions.analysis.lowering import HolderLowering
 from theorykit.functions.analysis.roughness import Rough, holder_exponent, merged, rough_parts
 from theorykit.functions.analysis.schedule import Schedule, frontier, schedule
-from theorykit.functions.classes import MAX_DIM, CompositionalClass, Holder, interval
+from theorykit.functions.classes import MAX_DIM, CompositionalClass, Holder
 from theorykit.functions.layer import Layer
 from theorykit.functions.structure import Smoothness
 
@@ -135,7 +135,10 @@ def _variables(used: set[str], domain: Any, dim: int | None) -> tuple[list[str],
         raise InputError(
             f"domain and dim must fit the {len(names)} variables {', '.join(names[:9])}"
         )
-    box = [interval(f"the domain of {name}", side) for name, side in zip(names, sides, strict=True)]
+    box = [
+        arguments.interval(f"the domain of {name}", side)
+        for name, side in zip(names, sides, strict=True)
+    ]
     return names, np.array(box)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
 from theorykit.formulas.nodes import Unknown
-from theorykit.functions.classes import CompositionalFunction, Holder, interval
+from theorykit.functions.classes import CompositionalFunction, Holder
 from theorykit.functions.structure import Smoothness, smoothness
 
 
@@ -31,7 +31,7 @@ class Declared(Unknown):
             arguments.one_of(f"key in the declaration of {name}:", key, ("beta", "range"))
         ends = (-math.inf, math.inf)
         if "range" in parts:
-            ends = interval(f"the range of {name}", parts["range"])
+            ends = arguments.interval(f"the range of {name}", parts["range"])
         beta = smoothness(f"the smoothness of {name}", parts.get("beta"))
         return cls(name, range=ends, beta=beta, arity=arity, seed=seed)
 

@@ -177,6 +177,6 @@ class NormingDAG(Graph):
 
     def norming_constants(self) -> Floats:
         """Estimate each node's, as `parent_norming_constants` does, for degree ⌈ν⌉ − 1."""
-        from theorykit.approx.norming import parent_norming_constants
+        from theorykit.approx.parent_norming import parent_norming_constants
 
         return parent_norming_constants(self.points[:, self._varying], self.parents, self.degree)
