@@ -117,7 +117,7 @@ class CompositionalClass(Structure):
             beta=read("beta", beta, smoothness, lengths=[depth]),
             active=active,
             widths=widths,
-            domains=read("domains", domains, interval, lengths=[depth + 1, 1]),
+            domains=read("domains", domains, arguments.interval, lengths=[depth + 1, 1]),
             constants=constants,
         )
 

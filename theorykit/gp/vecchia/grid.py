@@ -19,8 +19,6 @@ from theorykit.gp.vecchia.norming_dag import NormingDAG
 class GridModel(Model):
     """Each distinct family is solved once. Rows are in the order of elimination."""
 
-    on_lattice = True
-
     def __init__(self, graph: NormingDAG) -> None:
         assert graph.grid
         self.graph = graph
