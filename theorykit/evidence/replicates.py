@@ -31,7 +31,7 @@ class Outcome(Enum):
     INFINITE = auto()  # its predictions blew up, and so its values are infinite
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # a frozen one takes longer to make than a quick replicate takes to run
 class Replicate:
     """One run of an experiment.
 
@@ -84,7 +84,8 @@ class Replicate:
         """Say whether two runs of a replicate agree, but for the order of their sums."""
         if self.outcome != other.outcome or self.values.keys() != other.values.keys():
             return False
-        return all(math.isclose(value, other.values[name]) for name, value in self.values.items())
+        pairs = ((value, other.values[name]) for name, value in self.values.items())
+        return all(math.isclose(a, b) or (math.isnan(a) and math.isnan(b)) for a, b in pairs)
 
     def events(self) -> Iterator[str]:
         """Yield what befell it, as the ends of sentences that begin "3 of 40 replicates"."""
@@ -140,7 +141,8 @@ def counted_events(rows: Sequence[Replicate], where: Callable[[list[Key]], str])
     """
     keys: dict[str, dict[Key, None]] = defaultdict(dict)
     first: dict[str, str] = {}
-    for row in rows:
+    eventful = [row for row in rows if row.message or row.warnings or row.repair]
+    for row in eventful:
         for event in row.events():
             pattern = _NUMBER.sub("#", event)
             first.setdefault(pattern, event.rstrip("."))

@@ -75,7 +75,7 @@ class Survey:
         """A digest that changes whenever the code or data do."""
         if self._opaque:
             raise InputError(
-                f"a store could not tell whether this truth or estimator has changed "
+                f"a store could not tell whether this code has changed "
                 f"({self._opaque}); keep open files, locks and the like out of it, or use no store"
             )
         return self._digest.hex()[:32]

@@ -1,10 +1,11 @@
 """Run one replicate so that its numbers depend on nothing that ran before it, or beside it."""
 
+import pickle
 import random
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,7 +15,7 @@ import numpy as np
 from theorykit.core.errors import InputError
 from theorykit.core.threads import Shared
 from theorykit.evidence.replicates import Key, Replicate
-from theorykit.running.fingerprint import Survey, fingerprint, global_generators
+from theorykit.running.fingerprint import Survey, global_generators
 
 _FOR_DEVELOPERS = DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning
 
@@ -44,6 +45,19 @@ class Code:
         trusted = vouched and not survey.has_user_code and not survey.generators
         return cls(survey.generators, frozenset(survey.modules), trusted)
 
+    def joined(self, others: Iterable["Code"]) -> "Code":
+        """Return this untrusted code with some more."""
+        parts = [self, *(other for other in others if other is not self)]
+        if len(parts) == 1:
+            return self
+        generators = {id(generator): generator for part in parts for generator in part.generators}
+        modules = frozenset(name for part in parts for name in part.modules)
+        return Code(list(generators.values()), modules, trusted=False)
+
+    def states(self) -> bytes:
+        """Return where every generator that it can reach now stands."""
+        return pickle.dumps(list(map(_state, [*global_generators(), *self.generators])))
+
     def seeded(self, seed: int) -> AbstractContextManager[None]:
         """Return a context in which every generator that it can reach starts from ``seed``."""
         return nullcontext() if self.trusted else _seeded(self.generators, seed)
@@ -53,8 +67,7 @@ class Code:
         states = []
         for _ in range(2):
             work()
-            generators = [*global_generators(), *self.generators]
-            states.append(fingerprint(list(map(_state, generators))))
+            states.append(self.states())
         return states[0] != states[1]
 
     def attempt(
@@ -62,16 +75,17 @@ class Code:
     ) -> list[Replicate]:
         """Return the results of ``work``, timed and with its warnings; or its failure."""
         started = time.perf_counter()
-        with self.seeded(seed), _listening() as heard:
+        with self.seeded(seed), listening() as heard:
             try:
                 results = work()
             except Exception as error:
-                results = [Replicate.failed(key, _one_line(type(error), error)) for key in keys]
+                results = [Replicate.failed(key, one_line(type(error), error)) for key in keys]
         seconds = (time.perf_counter() - started) / len(keys)
         return [replace(result, seconds=seconds, warnings=tuple(heard)) for result in results]
 
 
-def _one_line(kind: type, message: Any) -> str:
+def one_line(kind: type, message: Any) -> str:
+    """Describe an error or a warning."""
     return " ".join(f"{kind.__name__}: {message}".split())[:300]
 
 
@@ -181,7 +195,7 @@ def _diverted_warnings() -> Iterator[None]:
             if heard is None:
                 show(message, category, *place, **more)
             elif len(heard) < 20:
-                heard[_one_line(category, message)] = None
+                heard[one_line(category, message)] = None
 
         warnings.showwarning = divert
         yield
@@ -191,7 +205,7 @@ _diversion = Shared(_diverted_warnings)
 
 
 @contextmanager
-def _listening() -> Iterator[dict[str, None]]:
+def listening() -> Iterator[dict[str, None]]:
     """Collect the distinct warnings that this thread raises."""
     thread = threading.get_ident()
     heard: dict[str, None] = {}

@@ -58,8 +58,12 @@ class Reuse:
         for subject, digest in self._digests.values():
             _SAME_AS[fingerprint(subject)] = digest
 
-    def save(self, replicate: Replicate) -> None:
-        """Store a finished replicate. A failure may pass, so it is not kept."""
+    def save(self, replicates: list[Replicate]) -> None:
+        """Store the finished replicates. A failure may pass, so it is not kept."""
+        for replicate in replicates:
+            self._save(replicate)
+
+    def _save(self, replicate: Replicate) -> None:
         if not replicate.finished:
             return
         method = self._source.method(replicate.key)

@@ -50,14 +50,15 @@ class Runner:
 
         missing = self._missing(keys)
         with progress_bar(self._label, total=sum(map(source.weight, missing))) as advance:
-            for batch in self._compute(missing, deadline):
-                for replicate in batch:
-                    self._done[replicate.key] = replicate
+            while missing and not self._past(deadline):
+                for batch in self._compute(missing, deadline):
+                    self._done.update({replicate.key: replicate for replicate in batch})
                     if self._reuse:
-                        self._reuse.save(replicate)
-                advance(sum(source.weight(replicate.key) for replicate in batch))
-                if self._remote and self._past(deadline):
-                    break
+                        self._reuse.save(batch)
+                    advance(sum([source.weight(replicate.key) for replicate in batch]))
+                    if self._remote and self._past(deadline):
+                        break
+                missing = self._missing(missing)
 
         rows = [self._done[key] for key in sorted(self._done)]
         return Replicates(rows, source.key_names, source.value_names, notes=self._notes())
@@ -75,7 +76,7 @@ class Runner:
             self._reuse.close()
 
     def _missing(self, keys: list[Key]) -> list[Key]:
-        return sorted(key for key in keys if key not in self._done)
+        return sorted([key for key in keys if key not in self._done])
 
     def _past(self, deadline: float) -> bool:
         """Say whether it is too late to start more. There is always time for one batch."""
@@ -89,12 +90,16 @@ class Runner:
                 yield partial(self._source.task, batch)
 
         for batch in self._workers.run(jobs(), self._source.placement):
-            self.worked += sum(replicate.seconds for replicate in batch)
+            self.worked += sum([replicate.seconds for replicate in batch])
+            self._source.notice(batch)
             yield batch
 
     def _run_again(self, keys: list[Key]) -> Iterator[Replicate]:
-        for batch in self._compute(keys, deadline=math.inf):
-            yield from batch
+        left = set(keys)
+        while left:
+            for batch in self._compute(sorted(left), deadline=math.inf):
+                left.difference_update(replicate.key for replicate in batch)
+                yield from batch
 
     def _notes(self) -> tuple[str, ...]:
         if self._reuse and self._store:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
-from theorykit.evidence.replicates import Key
+from theorykit.evidence.replicates import Key, Replicate
 from theorykit.running.tasks import Task
 from theorykit.running.workers import Placement
 
@@ -44,7 +44,7 @@ class Source(ABC):
 
     @abstractmethod
     def task(self, keys: list[Key]) -> Task:
-        """Prepare one of the `batches`."""
+        """Prepare one of the `batches`. What a task leaves undone is batched again."""
 
     @abstractmethod
     def address(self, key: Key) -> Address:
@@ -53,6 +53,9 @@ class Source(ABC):
     def batches(self, keys: list[Key], *, remote: bool) -> Iterator[list[Key]]:
         """Group sorted keys into those that run together, here or on ``remote`` workers."""
         return ([key] for key in keys)
+
+    def notice(self, results: list[Replicate]) -> None:  # noqa: B027
+        """Learn from the results of one of the `batches`."""
 
     def weight(self, key: Key) -> int:
         """Return a replicate's rough cost, for the progress bar."""

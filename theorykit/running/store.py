@@ -109,7 +109,10 @@ def _decode(record: dict[str, Any], key: Key) -> Stored:
         array = np.frombuffer(base64.b64decode(record["array"]), "<f8")
     replicate = Replicate(
         key,
-        values={name: float(value) for name, value in record["values"].items()},
+        values={
+            name: float("nan" if value is None else value)
+            for name, value in record["values"].items()
+        },
         details=dict(record["details"]),
         array=array,
         repair=record["repair"],

@@ -17,7 +17,7 @@ from theorykit.running.isolation import Code
 
 
 class Task(NamedTuple):
-    """Some replicates with their data. ``work`` returns a result for each key."""
+    """Some replicates with their data. ``work`` returns results for its first keys, or all."""
 
     keys: list[Key]
     work: Callable[[], list[Replicate]]

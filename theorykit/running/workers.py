@@ -22,6 +22,7 @@ from theorykit.running.tasks import Audit, Nature, Task, agree, audit_packed, ru
 Job: TypeAlias = Callable[[], Task]
 
 _PATIENCE = 1.0  # seconds of work that justify starting processes
+_PAUSE = 0.1  # seconds to wait for the first result, which tells how large a batch should be
 _MOST_TASKS = 2000  # in flight at once
 _MOST_BYTES = 2**28  # that those may hold
 
@@ -97,7 +98,7 @@ def _gather(started: Iterable[_Started], *, most: int) -> Iterator[list[Replicat
             if len(pending) >= most or sum(work.size for work in pending.values()) > _MOST_BYTES:
                 yield from finished(None)
             elif len(pending) % 16 == 0:
-                yield from finished(0)
+                yield from finished(0 if begun else _PAUSE)
         while pending:
             yield from finished(None)
     finally:
@@ -126,9 +127,9 @@ def _send(executor: Any, task: Task, *, audit: bool = False) -> _Started:
             return list(answer)
         if answer.nature == Nature.STATEFUL:
             raise InputError(
-                "the estimator remembers earlier fits, as with a counter or a warm start, and each "
-                "copy on a worker would repeat the others; take its randomness from a NumPy "
-                "generator or a random_state, or use no executor"
+                "this code remembers earlier fits or replicates, as with a counter or a warm "
+                "start, and each copy on a worker would repeat the others; take its randomness "
+                "from a NumPy generator or a random_state, or use no executor"
             )
         return answer.results
 

@@ -1,7 +1,5 @@
 """The two sides of an inequality, as functions that the user wrote."""
 
-import difflib
-import inspect
 import math
 import numbers
 from collections import Counter
@@ -17,6 +15,7 @@ from theorykit.core.errors import InputError, InputTypeError
 from theorykit.evidence.mean import Mean
 from theorykit.evidence.trial import PRECISION, Case, Trial, shown
 from theorykit.running.isolation import Code
+from theorykit.studies.parameters import CaseFunction, refuse_unused
 
 
 class Sides:
@@ -37,27 +36,18 @@ class Sides:
             raise InputTypeError(
                 f"value and bound must be functions of a case, got {value!r:.40} and {bound!r:.40}"
             )
-        self._value = _Side(value)
-        self._bound = _Side(bound)
-        if "rng" in self._bound.names:
+        self._value = CaseFunction(value, role="a side")
+        self._bound = CaseFunction(bound, role="a side")
+        if self._bound.takes_rng:
             raise InputError("bound takes rng, but must be exact; move what is random into value")
         self.code = Code.of(value, bound, vouched=False)
-        self.takes_rng = "rng" in self._value.names
+        self.takes_rng = self._value.takes_rng
         self.skipped = Counter[str]()
 
     def check_names(self, names: Iterable[str], labels: Iterable[str]) -> None:
-        """Refuse a key that neither side takes: its parameter would silently keep a default."""
-        if self._value.takes_anything or self._bound.takes_anything:
-            return
-        known = sorted((self._value.names | self._bound.names) - {"rng"})
-        for name in names:
-            if name not in (*known, *labels):
-                near = difflib.get_close_matches(str(name), known, n=1, cutoff=0.5)
-                guess = f"did you mean {near[0]!r}?" if near else f"they take {known}."
-                raise InputError(
-                    f"neither side takes {name!r}; {guess} If it only describes the case, "
-                    f"say so with labels=[{name!r}]"
-                )
+        """Refuse a key that neither side takes."""
+        sides = [self._value, self._bound]
+        refuse_unused(names, sides, labels=labels, nobody="neither side takes")
 
     def limit(self, case: Case) -> float | None:
         """Return the right side, or None if the case fails one of its hypotheses."""
@@ -117,28 +107,6 @@ class Sides:
                 f"bound gave {trial.bound} and then {again} for {shown(trial.case)}, but must be "
                 "exact; move what is random into value"
             )
-
-
-class _Side:
-    """A function, which gets those entries of a case that it has parameters for."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        parameters = inspect.signature(function).parameters.values()
-        self.function = function
-        self.names = {parameter.name for parameter in parameters}
-        self.takes_anything = any(p.kind is p.VAR_KEYWORD for p in parameters)
-        self.required = [
-            p.name
-            for p in parameters
-            if p.default is p.empty and p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
-        ]
-
-    def at(self, case: Case) -> Callable[..., Any]:
-        for name in self.required:
-            if name not in case and name != "rng":
-                raise InputTypeError(f"the case {shown(case)} lacks {name!r}, which a side needs")
-        own = {k: v for k, v in case.items() if self.takes_anything or k in self.names}
-        return partial(self.function, **own)
 
 
 def _number(name: str, value: Any, case: Case, *, infinite: bool) -> float:
