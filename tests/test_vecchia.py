@@ -170,11 +170,15 @@ def test_scattered_parents_are_norming():
 @pytest.mark.parametrize("axes", [False, True])
 def test_gradients_against_differences(GP, axes):
     X = np.vstack([SITES[:150], SITES[:9]])
-    gp = GP(tk.Matern(1.3, (0.3, 0.2) if axes else 0.3), 0.2, "linear", False).fit(X, Y[:159])
-    likelihood, shape = gp._posteriors[0].likelihood, gp._estimates[0].mode.shape
+    gp = GP(tk.Matern(1.3, (0.3, 0.2) if axes else 0.3), 0.2, mean="linear", tune=False).fit(
+        X, Y[:159]
+    )
+    likelihood = gp._posteriors[0].likelihood
+    shape = gp._estimates[0].mode.shape
 
     def value(step):
-        likelihood.evaluate([(moved := shape.moved(step[1:]), 0)])
+        moved = shape.moved(step[1:])
+        likelihood.evaluate([(moved, 0)])
         return likelihood.fits[moved, 0].log_likelihood(1.4 * np.exp(step[0]))
 
     gradient = likelihood.score(shape, 0, True, lambda *_: 1.4)[1]
