@@ -25,6 +25,9 @@ from .evidence.balance import balance as balance
 from .evidence.check import Basis as Basis
 from .evidence.check import Check as Check
 from .evidence.check import Verdict as Verdict
+from .evidence.estimate import estimate_rate as estimate_rate
+from .evidence.faster import check_faster as check_faster
+from .evidence.fitted_law import FittedLaw as FittedLaw
 from .evidence.rate import Rate as Rate
 from .evidence.slope import check_slope as check_slope
 from .fields.kernels import Cauchy as Cauchy

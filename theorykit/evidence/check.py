@@ -200,6 +200,8 @@ class Check:
         predicted, measured, interval = self.figures()
         if self._has_interval:
             measured += f" ({100 * self.confidence_level:g}% interval {interval})"
+        if math.isnan(self.predicted):
+            return f"{self.quantity} {measured}"
         return f"{self.quantity} {measured}, predicted {predicted}"
 
     def __eq__(self, other: object) -> bool:

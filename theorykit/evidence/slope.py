@@ -4,11 +4,10 @@ from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from theorykit.core import arguments, labels
-from theorykit.core.arguments import Floats, Ints
+from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError
 from theorykit.core.observers import observed
 from theorykit.evidence import slope_report
@@ -19,9 +18,8 @@ from theorykit.evidence.check import Basis, Check, Verdict
 from theorykit.evidence.curve import Runs
 from theorykit.evidence.judgement import Assessment, assess
 from theorykit.evidence.rate import Rate
+from theorykit.evidence.reading import check_names, numbered, read_errors
 from theorykit.evidence.screening import Rows
-
-MAX_SIZES = 20_000
 
 
 @observed
@@ -87,12 +85,12 @@ def check_slope(
     """
     errors = labels.in_row_order("errors", errors, "n", n)
     paths = labels.in_row_order("paths", paths, "n", n)
-    sizes, values = _read_errors(n, errors)
+    sizes, values = read_errors(n, errors)
     axis = Axis.of(sizes, limit, size_name)
-    _check_names(name, axis.name)
+    check_names(name, axis.name, slope_report.COLUMNS)
     if floor is not None:
         floor = arguments.positive("floor", floor, or_zero=True)
-    runs = None if paths is None else _numbered(paths, len(sizes))
+    runs = None if paths is None else numbered(paths, len(sizes))
 
     def assess_along(axis: Axis) -> Assessment:
         band = Band.about(
@@ -114,32 +112,6 @@ def check_slope(
     return _write_up(assessment, rival=rival, floor=floor, title=title)
 
 
-def _read_errors(n: ArrayLike, errors: ArrayLike) -> tuple[Floats, Floats]:
-    sizes = arguments.finite("n", n)
-    values = arguments.finite("errors", errors)
-    if sizes.ndim != 1 or sizes.shape != values.shape or not len(sizes):
-        raise InputError(
-            f"n and errors must be flat, not empty and equally long, got shapes {sizes.shape} and "
-            f"{values.shape}; repeat a size for each of its replicates"
-        )
-    if (sizes < 1e-300).any():
-        raise InputError(f"n must be positive, but is not in {arguments.rows(sizes < 1e-300)}")
-    if (values < 0).any():
-        raise InputError(f"errors is negative in {arguments.rows(values < 0)}; square or abs it")
-    arguments.whole("the number of distinct sizes", len(np.unique(sizes)), most=MAX_SIZES)
-    return sizes, values
-
-
-def _check_names(name: str, size_name: str) -> None:
-    """Refuse names that would give the table two columns alike."""
-    others = slope_report.COLUMNS
-    if not isinstance(name, str) or name == size_name or {name, size_name} & set(others):
-        raise InputError(
-            f"name and size_name must be text, unlike each other and {', '.join(others)}; "
-            f"got {name!r} and {size_name!r}"
-        )
-
-
 def _growing(sizes: Floats, band: Band) -> Floats:
     """Turn the sizes into ones that grow, and whose logarithm is positive if the claim has one."""
     axis = band.axis
@@ -151,17 +123,6 @@ def _growing(sizes: Floats, band: Band) -> Floats:
             f"{arguments.rows(growing <= 1)}"
         )
     return growing
-
-
-def _numbered(paths: ArrayLike, count: int) -> Ints:
-    """Number the runs from 0."""
-    names = np.asarray(arguments.unmasked(paths), dtype=object)
-    if names.shape != (count,):
-        raise InputError(f"paths must have a label for each of {count} rows, got {names.shape}")
-    numbers: Ints = pd.factorize(names)[0]
-    if (numbers < 0).any():
-        raise InputError(f"paths has no label in {arguments.rows(numbers < 0)}")
-    return numbers
 
 
 def _write_up(
