@@ -2,6 +2,7 @@
 
 import tempfile
 
+import joblib
 import numpy as np
 from harness import in_process, run, timed
 from sklearn.ensemble import RandomForestRegressor
@@ -39,6 +40,38 @@ def overhead():
         return {name: timed(lambda w=where: check(**w))[0] / 2 for name, where in cases.items()}
 
 
+def trivial(way):
+    """Return the seconds that 10⁵ trivial replicates take, once all is imported and started."""
+
+    def draw(n, rng):
+        return rng.random() / n
+
+    def seeded(n, replicate):
+        return draw(n, np.random.default_rng([0, n, replicate]))
+
+    def loop():
+        tasks = (joblib.delayed(seeded)(n, r) for n in range(1, 11) for r in range(10**4))
+        return joblib.Parallel(2)(tasks)
+
+    def simulate(store=None):
+        return tk.simulate(draw, {"n": range(1, 11)}, 10**4, store=store)
+
+    with tempfile.TemporaryDirectory() as folder:
+        ways = {
+            "joblib": loop,
+            "simulate": simulate,
+            "storing": lambda: simulate(tempfile.mkdtemp(dir=folder)),
+            "resuming": lambda: simulate(folder),
+        }
+        ways[way]()
+        return timed(ways[way], repeats=5)[0]
+
+
+def simulating():
+    for way in ("joblib", "simulate", "storing", "resuming"):
+        print(f"10⁵ trivial replicates, {way}: {in_process(trivial, way):.2f} s", flush=True)
+
+
 def resumption(name, store):
     """Return the seconds that a long study takes, with whatever the store holds."""
     estimator, sizes, replicates = {
@@ -59,6 +92,7 @@ def resuming():
 
 
 def main():
+    simulating()
     print("Overhead in ms a replicate:", in_process(overhead), flush=True)
     for name in ("forest", "network"):
         for dask in (False, True):

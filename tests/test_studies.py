@@ -1,4 +1,3 @@
-import errno
 import json
 import os
 import signal
@@ -44,6 +43,13 @@ name = "{}"
 """
 
 
+def stored(store):
+    """Count the distinct replicates in a store's whole lines."""
+    files = store.glob("replicates/*/*.jsonl")
+    lines = [(file.parent, line) for file in files for line in file.read_text().split("\n")[:-1]]
+    return len({(at, name) for at, line in lines for name in json.loads(line)["replicates"]})
+
+
 def counting(X, y):
     FITS.append(len(X))
     return np.full(len(X), y.mean())
@@ -56,7 +62,7 @@ def test_four_then_six_more_are_ten_at_once(tmp_path, estimator):
     tk.check_rate(F, estimator, SIZES[:3], 4, store=tmp_path, n_jobs=1)
     resumed = tk.check_rate(F, estimator, SIZES, 10, store=tmp_path, n_jobs=2)
     assert resumed == tk.check_rate(F, estimator, SIZES, 10) == tk.load(tmp_path)[-1]
-    assert len(list(tmp_path.glob("replicates/*/*"))) == 40
+    assert stored(tmp_path) == 40
 
 
 def test_only_what_is_new_is_run(tmp_path):
@@ -120,25 +126,23 @@ def test_what_cannot_be_fingerprinted_is_refused(tmp_path):
         tk.check_rate(F, lambda X, y: lock and y, SIZES, 2, store=tmp_path)
 
 
-def test_a_full_disk_and_damaged_files_change_nothing(tmp_path, monkeypatch):
+def test_a_full_disk_and_damaged_files_change_nothing(tmp_path):
     def run():
-        return tk.check_rate(F, tk.NormingGP(), SIZES, 3, store=tmp_path)
+        return tk.check_rate(F, lambda X, y: y, SIZES, 3, store=tmp_path)
 
-    write, room = Path.write_bytes, iter(range(5, -99, -1))
-
-    def fill_up(path, data):
-        fits = next(room) > 0
-        write(path, data if fits else data[:20])
-        if not fits:
-            raise OSError(errno.ENOSPC, "No space left on device")
-
-    with monkeypatch.context() as patch, pytest.warns(UserWarning, match="No space left"):  # noqa: PT031
-        patch.setattr(Path, "write_bytes", fill_up)
-        first = run()
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.warns(UserWarning, match="could not be saved"):  # noqa: PT031
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8500, limits[1]))  # within the seventh replicate
+        try:
+            first = run()
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert "could not be saved" in first.notes[-1]
-    files = list(tmp_path.glob("replicates/*/*"))
-    assert len(files) == 5
-    files[0].write_bytes(files[0].read_bytes()[:50])
+    assert stored(tmp_path) == 6
+    (file,) = tmp_path.glob("replicates/*/*")
+    assert file.read_bytes().endswith(b"}\n")
+    file.write_bytes(file.read_bytes()[50:-50])
     with pytest.warns(UserWarning, match="damaged replicate"):
         assert run().table.equals(first.table)
 
@@ -153,7 +157,7 @@ def test_two_processes_share_a_store(tmp_path):
     tmp_path.joinpath("s.toml").write_text(STUDY.format(10, "knn"))
     first, second = (run.communicate()[0] for run in [command(tmp_path), command(tmp_path)])
     assert first == second
-    assert len([json.loads(p.read_text()) for p in tmp_path.glob("s-store/replicates/*/*")]) == 160
+    assert stored(tmp_path / "s-store") == 160
 
 
 @pytest.mark.slow
@@ -165,12 +169,12 @@ def test_twenty_kills(tmp_path, jobs):
     saved = [0]
     for _ in range(20):
         run = command(tmp_path, "--jobs", jobs)
-        while len(list(tmp_path.glob("s-store/replicates/*/*.json"))) == saved[-1]:
+        while stored(tmp_path / "s-store") == saved[-1]:
             time.sleep(0.01)
         time.sleep(rng.uniform(0, 0.15))
         os.killpg(run.pid, signal.SIGKILL)
         assert run.communicate()[0] == b""
-        saved.append(len(list(tmp_path.glob("s-store/replicates/*/*.json"))))
+        saved.append(stored(tmp_path / "s-store"))
     print("saved after each kill", saved)
     assert command(tmp_path, "--jobs", jobs).communicate()[0] == calm
 

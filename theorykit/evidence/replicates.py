@@ -1,10 +1,11 @@
 """The tidy table that a simulation gives: a row a replicate, with how each one ended."""
 
 import math
+import operator
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -64,6 +65,10 @@ class Replicate:
     warnings: tuple[str, ...] = ()
     seconds: float = 0.0
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Travel as a plain tuple, which is several times as quick to pickle."""
+        return Replicate, _FIELDS(self)
+
     @classmethod
     def failed(cls, key: Key, message: str) -> Self:
         """Return a replicate that gave no values."""
@@ -95,6 +100,9 @@ class Replicate:
             yield f"warned {warning}"
         if self.repair:
             yield f"report that {self.repair}"
+
+
+_FIELDS = operator.attrgetter(*(each.name for each in fields(Replicate)))
 
 
 @dataclass(frozen=True)

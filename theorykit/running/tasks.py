@@ -73,8 +73,8 @@ class Nature(Enum):
 
 
 def agree(first: list[Replicate], second: list[Replicate]) -> bool:
-    """Say whether two runs of a task gave the same numbers."""
-    return all(a.repeats(b) for a, b in zip(first, second, strict=True))
+    """Say whether two runs of a task gave the same numbers, as far as both went."""
+    return all(a.repeats(b) for a, b in zip(first, second, strict=False))
 
 
 class Audit(NamedTuple):

@@ -26,7 +26,7 @@ from theorykit.running.tasks import Task
 from theorykit.studies.parameters import CaseFunction, refuse_unused
 from theorykit.studies.results import FAILURE, REPLICATE, VALUE, read_result, tidy_frame
 
-MAX_ROWS = 10_000_000  # replicates of all the cases together
+MAX_ROWS = 5_000_000  # replicates of all the cases together, which take about 3 GB
 
 _HOPELESS = 30  # failures, with every case tried and no success, that end a run
 _PLAIN = (type(None), bool, int, float, str)
@@ -70,6 +70,8 @@ class Experiment(Source):
     ) -> None:
         if not callable(function):
             raise InputTypeError(f"experiment must be a function of a case, got {function!r:.60}")
+        if isinstance(cases, pd.DataFrame):
+            cases = cases.to_dict("records")
         self.cases = [_with_python_numbers(case) for case in list_cases(cases)]
         self.variables = list(dict.fromkeys(itertools.chain(*self.cases)))
         self.replicates = arguments.whole("replicates", replicates)

@@ -1,6 +1,6 @@
 """Read what an experiment returns, and tabulate it beside the cases."""
 
-import numbers
+import itertools
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -16,10 +16,12 @@ REPLICATE = "replicate"
 VALUE = "value"
 FAILURE = "failure"
 
+_SCALARS = float, int, np.floating, np.integer, np.bool_
+
 
 def read_result(result: Any, case: Case, *, taken: Collection[str]) -> dict[str, float]:
     """Return a replicate's values by name, leaving out any that repeats an entry of its case."""
-    if isinstance(result, numbers.Real):
+    if isinstance(result, _SCALARS):
         return {VALUE: float(result)}
     if hasattr(result, "_asdict"):  # a named tuple
         result = result._asdict()
@@ -33,7 +35,7 @@ def read_result(result: Any, case: Case, *, taken: Collection[str]) -> dict[str,
         if not isinstance(name, str):
             raise InputTypeError(f"the result's keys must be text, got {name!r:.40}")
         if name not in taken:
-            quick = isinstance(value, float | int)
+            quick = isinstance(value, _SCALARS)
             values[name] = float(value) if quick else _number(f"the result's {name!r}", value)
         elif not (name in case and np.array_equal(value, case[name])):
             raise InputError(f"the result has a key {name!r}, as the table does; rename it")
@@ -59,22 +61,26 @@ def tidy_frame(
 ) -> pd.DataFrame:
     """Return a row a replicate: its case, its number, its values, and why it failed, if it did."""
     rows = replicates.rows
-    places = np.array([row.key[0] for row in rows])
-    frame = pd.DataFrame({name: [case.get(name) for case in cases] for name in variables})
-    frame = frame.reindex(range(len(cases))).take(places).reset_index(drop=True)
-    frame[REPLICATE] = np.array([row.key[1] for row in rows])
+    numbers = itertools.chain.from_iterable([row.key for row in rows])
+    places, replicate = np.fromiter(numbers, np.int64).reshape(-1, 2).T
+    entries = {
+        name: np.fromiter((case.get(name, np.nan) for case in cases), object) for name in variables
+    }
+    frame = pd.DataFrame(entries, index=range(len(cases))).infer_objects()
+    frame = frame.take(places).reset_index(drop=True)
+    frame[REPLICATE] = replicate
 
     def where(keys: list[Key]) -> str:
         first, *others = dict.fromkeys(key[0] for key in keys)
-        entries = ", ".join(f"{name}={value}" for name, value in shown(cases[first]).items())
-        text = f"at {entries}" if entries else f"in case {first}"
+        named = ", ".join(f"{name}={value}" for name, value in shown(cases[first]).items())
+        text = f"at {named}" if named else f"in case {first}"
         return f"in {len(others) + 1} cases, first {text}" if others else text
 
     notes = counted_events(rows, where)
     results = [row.values for row in rows]
     failed = np.array([not values for values in results])
     columns = {}
-    for name in dict.fromkeys(name for values in results for name in values):
+    for name in dict.fromkeys(itertools.chain.from_iterable(results)):
         columns[name] = np.array([values.get(name, np.nan) for values in results])
         missing = np.flatnonzero(np.isnan(columns[name]) & ~failed).tolist()
         lacking = [rows[j].key for j in missing if name not in results[j]]

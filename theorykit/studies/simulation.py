@@ -13,7 +13,7 @@ from theorykit.studies.experiment import Experiment
 
 def simulate(
     experiment: Callable[..., Any],
-    cases: Iterable[Mapping[str, Any]] | Mapping[str, Iterable[Any]],
+    cases: Iterable[Mapping[str, Any]] | Mapping[str, Iterable[Any]] | pd.DataFrame,
     replicates: int = 50,
     *,
     labels: Sequence[str] = (),
@@ -31,8 +31,8 @@ def simulate(
         A function that returns a number, or a mapping of numbers. It gets those entries of the case
         that it has parameters for, and a NumPy generator if it has a parameter ``rng``.
     cases
-        A mapping of lists, for all their combinations; or a list of mappings. The values may be
-        numbers, text or other objects.
+        A mapping of lists, for all their combinations; a list of mappings; or a data frame with a
+        row for each. The values may be numbers, text or other objects.
     replicates
         Runs of each case.
     labels
