@@ -1,7 +1,6 @@
 """A user's kernel takes one short file, works wherever a general one does, and is not trusted."""
 
 import inspect
-import math
 
 import numpy as np
 import pytest
@@ -22,11 +21,11 @@ SCATTERED = np.random.default_rng(0).random((230, 2))
 
 
 class Custom(tk.Kernel):
-    """Any function, with any claim about its decay."""
+    """Any function."""
 
-    def __init__(self, function, decay=None):
+    def __init__(self, function, **attributes):
         self._function = function
-        self.decay = decay
+        vars(self).update(attributes)
 
     def covariance(self, r):
         return self._function(r)
@@ -67,7 +66,6 @@ def test_sums_with_built_in_kernels():
     expected = dense(grid) + matern(cdist(grid.points, grid.points))
     for total in (KERNEL + matern, matern + KERNEL):
         np.testing.assert_allclose(implied_covariance(sampler(total, grid)), expected, atol=1e-11)
-        assert total.decay is None
         assert eval(recipe(total)) == total
 
 
@@ -90,27 +88,44 @@ def test_short_and_long_memory_are_told_apart():
 
 
 @pytest.mark.parametrize(
-    ("function", "decay", "like"),
+    ("function", "like"),
     [
-        (long_memory, 0.1, tk.Cauchy(0.1)),
-        (KERNEL, math.inf, tk.Matern()),
-        (long_memory, math.inf, None),
-        (long_memory, 0.7, None),
-        (lambda r: np.exp(-0.3 * r), 0.3, None),  # a parameter that happens to have that name
+        (long_memory, tk.Cauchy(0.1)),
+        (KERNEL, tk.Matern()),
+        (lambda r: np.maximum(1 - r / 5000, 0), tk.Matern()),
+        (lambda r: np.exp(-r / 3) + 0.02 * long_memory(r), tk.Cauchy(0.1)),
+        (lambda r: np.cosh(r) * np.exp(-2 * r), None),  # NaN far away
+        (lambda r: np.exp(-r) + 1e-17, None),
     ],
 )
-def test_a_stated_decay_counts_only_if_the_values_bear_it_out(function, decay, like):
+def test_its_decay_is_read_from_its_values_far_away(function, like):
     def growth(kernel):
         return Field.of(kernel, "expanding", dim=1, scale=1).growth
 
-    own = Custom(function, decay)
+    own = Custom(function, decay=0.3)  # a parameter that happens to have that name
     expected = None if like is None else growth(like)
     assert growth(own) == expected
     assert growth(own + tk.Matern()) == expected
 
 
+@pytest.mark.parametrize("tail", [lambda r: 0.01, lambda r: 0.02 * long_memory(r)])
+def test_a_small_slow_tail_is_not_overlooked(tail):
+    check = tk.check_dependence(
+        tk.Holder(1), lambda r: np.exp(-r / 3) + tail(r), dim=1, largest=999
+    )
+    assert check.verdict == "inconclusive"
+
+
+def test_the_guaranteed_rate_is_that_of_the_same_built_in_kernel():
+    own, built_in = (
+        tk.check_dependence(tk.Holder(1), kernel, largest=1024).findings["best_exponent"]
+        for kernel in (lambda r: np.exp(-r / 3), tk.Matern(0.5, 3))
+    )
+    assert own == built_in == pytest.approx(-2 / 3)
+
+
 def test_white_noise_is_not_taken_for_a_correlated_field_on_a_fixed_domain():
-    white = Custom(lambda r: np.where(r == 0, 1.0, 0.0), decay=math.inf)
+    white = Custom(lambda r: np.where(r == 0, 1.0, 0.0))
     check = tk.check_dependence(tk.Holder(1), white, "fixed", dim=1, largest=1024)
     assert check.verdict == "supported"
 
@@ -126,7 +141,7 @@ def test_white_noise_is_not_taken_for_a_correlated_field_on_a_fixed_domain():
 )
 def test_what_is_no_covariance_is_refused(call, function, message):
     with pytest.raises(tk.InputError, match=message):
-        call(Custom(function, decay=math.inf) + tk.Matern(variance=1e-3), SCATTERED)
+        call(Custom(function) + tk.Matern(variance=1e-3), SCATTERED)
 
 
 def test_a_plain_class_is_named_by_its_public_attributes():

@@ -126,6 +126,8 @@ class Estimator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """Fit ``y``, or each of its columns separately."""
         X, Y = self._training_data(X, y)
         self._learned = [self.fit_response(X, response) for response in Y]
+        if any(learned is None for learned in self._learned):
+            raise InputError(f"{type(self).__name__}.fit_response must return what it learned")
         self.learned_ = self._by_column(self._learned)
         self.diagnostics_ = self._by_column([self.diagnose(each) for each in self._learned])
         return self

@@ -224,7 +224,8 @@ class Curve:
     def _tail_slopes(self) -> list[tuple[float, float]]:
         """Return the slopes of the last sizes, each with the half-width that chance allows."""
         x, y = self.logs
-        # Local slopes that keep turning one way are curvature, which excuses no bend as scatter.
+        # If the local slopes keep turning one way, the points miss a line because the curve bends,
+        # and not by chance. Their scatter is then left out of the doubt.
         turns = np.diff(self.local_slopes)[-4:]
         steady = len(turns) >= 3 and ((turns > -1e-9).all() or (turns < 1e-9).all())
         lengths = np.arange(2, len(x) - max(len(x) // 2, 3) + 1)

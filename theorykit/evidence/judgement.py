@@ -246,8 +246,10 @@ def _allowing_for_lower_orders(curve: Curve, band: Band) -> Judgement:
     usual = Extrapolation.of(curve, gap=_USUAL_GAP, level=band.level)
 
     if plain.verdict == Verdict.CONTRADICTED:
-        moving = towards * (usual.value - slope.value) > usual.shift_doubt
-        moving &= not usual.falls_short(band.centre, towards=towards, by=band.tolerance)
+        # Does allowing for a lower-order term shift the slope towards the claim, and far enough?
+        shifts = towards * (usual.value - slope.value) > usual.shift_doubt
+        reaches_band = not usual.falls_short(band.centre, towards=towards, by=band.tolerance)
+        moving = shifts and reaches_band
         if not curve.noisy and band.excess(slope.low, slope.high) < 2 * band.tolerance:
             moving |= LocalSlopes.of(*curve.logs).turning(towards)
         if not moving:
@@ -283,7 +285,9 @@ def _curves_away(curve: Curve, band: Band) -> bool:
     gaps = _USUAL_GAP * 2.0 ** np.arange(4)
     fits = [Extrapolation.of(curve, gap=gap, level=band.level) for gap in gaps]
     best = min(fit.scatter for fit in fits)
-    if not 30 * best < line(*curve.logs)[1]:
+    _, about_a_line = line(*curve.logs)
+    curved = 30 * best < about_a_line  # a lower-order term removes nearly all the scatter
+    if not curved:
         return False
     fitting = [fit for fit in fits if fit.scatter <= 4 * best]
     return all(band.excess(f.value - f.doubt, f.value + f.doubt) > _SLACK for f in fitting)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from theorykit.core import arguments
 from theorykit.evidence.rate import Rate, exact
-from theorykit.fields.kernels import Kernel, as_kernel, confirmed_decay, is_built_in
+from theorykit.fields.kernels import Kernel, as_kernel, decay_of, is_built_in
 from theorykit.fields.sites import Grid
 from theorykit.fields.spectrum import Spectrum, spectrum
 
@@ -76,7 +76,7 @@ class Field:
             # However short the range, the sites come to crowd within it; but white noise has none.
             correlated = is_built_in(self.kernel) or self.kernel(1e-12 * self.scale) != 0
             return Growth(trace_sq=Rate(2), lambda_max=Rate(1)) if correlated else None
-        decay = confirmed_decay(self.kernel, self.scale)
+        decay = decay_of(self.kernel, unit=self.scale)
         if decay is None:
             return None
         if decay > self.dim:
@@ -85,7 +85,7 @@ class Field:
         return Growth(
             trace_sq=Rate(max(2 - 2 * theta, Fraction(1)), log_power=int(2 * theta == 1)),
             lambda_max=Rate(1 - theta, log_power=int(theta == 1)),
-            memory=theta if theta < 1 else None,
+            memory=theta if 0 < theta < 1 else None,
         )
 
     def __str__(self) -> str:

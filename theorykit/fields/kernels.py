@@ -26,12 +26,6 @@ class Kernel(ABC):
     For a kernel of your own, subclass this and write `covariance`. The rest is optional, and
     assumes nothing of the kernel unless it is overridden.
 
-    Attributes
-    ----------
-    decay
-        The θ with k(r) ≍ r^(−θ) far away, or infinity if it falls faster than any power. With the
-        default, None, the growth of the spectrum is measured and not derived.
-
     Examples
     --------
     >>> class Exponential(Kernel):
@@ -40,8 +34,6 @@ class Kernel(ABC):
     >>> Exponential()([0, 1]).round(4)
     array([1.    , 0.3679])
     """
-
-    decay: float | None = None
 
     @abstractmethod
     def covariance(self, r: Floats) -> Floats:
@@ -57,6 +49,10 @@ class Kernel(ABC):
     def _values(self, r: Floats) -> Floats:
         """Give `covariance` a flat copy of the distances, and check what it returns."""
         values = self.covariance(r.flatten())
+        values = arguments.floats("the kernel's values", values)
+        if values.size == r.size and not np.isfinite(values).all():
+            place = r.flat[int(np.isfinite(values).argmin())]
+            raise InputError(f"the kernel's values are NaN or infinite, as at distance {place:g}")
         return arguments.vector("the kernel's values", values, r.size).reshape(r.shape)
 
     def check_dim(self, dim: int) -> None:
@@ -88,7 +84,12 @@ class Kernel(ABC):
 
 
 class BuiltInKernel(Kernel):
-    """One of theorykit's kernels: known to be a continuous covariance with the stated decay."""
+    """One of theorykit's kernels: known to be a continuous covariance."""
+
+    @property
+    def decay(self) -> float:
+        """The θ with k(r) ≍ r^(−θ) far away, or infinity if it falls faster than any power."""
+        return math.inf
 
     def __init_subclass__(cls) -> None:
         """Refuse a new formula under an old name: fast paths go by a built-in kernel's type."""
@@ -127,8 +128,6 @@ class SquaredExponential(BuiltInKernel):
 
     length_scale: float = 1.0
     variance: float = 1.0
-
-    decay = math.inf
 
     def __post_init__(self) -> None:
         self._check_positive("length_scale")
@@ -178,8 +177,8 @@ class Cauchy(BuiltInKernel):
         self._check_positive("shape", most=2)
 
     @property
-    def decay(self) -> float:  # type: ignore[override]
-        """See `Kernel`."""
+    def decay(self) -> float:
+        """See `BuiltInKernel.decay`."""
         return self.theta
 
     def covariance(self, r: Floats) -> Floats:
@@ -227,8 +226,8 @@ class FractionalGaussianNoise(BuiltInKernel):
         self._check_positive("variance")
 
     @property
-    def decay(self) -> float:  # type: ignore[override]
-        """See `Kernel`."""
+    def decay(self) -> float:
+        """See `BuiltInKernel.decay`."""
         return math.inf if self.hurst == 0.5 else round(2 - 2 * self.hurst, 12)
 
     def check_dim(self, dim: int) -> None:
@@ -260,13 +259,6 @@ class Sum(Kernel):
 
     def _values(self, r: Floats) -> Floats:
         return self.covariance(r)  # each term checks its own
-
-    @property
-    def decay(self) -> float | None:  # type: ignore[override]
-        """See `Kernel`."""
-        if self.first.decay is None or self.second.decay is None:
-            return None
-        return min(self.first.decay, self.second.decay)
 
     def check_dim(self, dim: int) -> None:
         """See `Kernel.check_dim`."""
@@ -325,23 +317,28 @@ def is_built_in(kernel: Kernel) -> bool:
     return isinstance(kernel, BuiltInKernel)
 
 
-def confirmed_decay(kernel: Kernel, unit: float) -> float | None:
-    """Return the kernel's decay; for a user's own, only if its values far away bear it out.
+def decay_of(kernel: Kernel, *, unit: float) -> float | None:
+    """Return the θ with k(r) ≍ r^(−θ) far away; None if a user's kernel does not show it.
 
-    Rates are derived from the decay, and ``decay`` may be mistaken, or the name of a parameter
-    that means something else. Far away is 10⁶ to 10⁹ times ``unit``.
+    A small, slow tail rules the spectrum only on grids that nobody could afford. So a user's kernel
+    is read at 10⁹ to 10¹² times ``unit``.
     """
-    if is_built_in(kernel) or kernel.decay is None:
+    if isinstance(kernel, BuiltInKernel):
         return kernel.decay
     if isinstance(kernel, Sum):
-        decays = [confirmed_decay(term, unit) for term in (kernel.first, kernel.second)]
-        return None if None in decays else kernel.decay
+        first, second = (decay_of(term, unit=unit) for term in (kernel.first, kernel.second))
+        return None if first is None or second is None else min(first, second)
     octave = unit * np.geomspace(1, 2, 64)  # of which the largest value, in case it oscillates
-    near, far = (float(np.abs(kernel(start * octave)).max()) for start in (1e6, 1e9))
-    measured = math.log(near / far, 1e3) if near > 0 and far > 0 else math.inf
-    if kernel.decay > 0 and math.isclose(measured, kernel.decay, abs_tol=0.005):
-        return kernel.decay
-    return None
+    try:
+        with np.errstate(all="ignore"):
+            near, far = (float(np.abs(kernel(start * octave)).max()) for start in (1e9, 1e12))
+    except (ArithmeticError, ValueError):  # it overflows there, or is only a table
+        return None
+    if far == 0:
+        return math.inf
+    decay = math.log(max(near / far, 1), 1e3)
+    is_round_off = decay < 1 and far < 1e-14 * float(kernel(0))
+    return None if is_round_off else round(decay, 3)
 
 
 def recipe(kernel: Kernel) -> str:

@@ -53,8 +53,6 @@ class Matern(BuiltInKernel):
     variance: float = 1.0
     metric: str = "euclidean"
 
-    decay = math.inf
-
     def __post_init__(self) -> None:
         self._check_positive("nu", most=MAX_NU)
         self._check_positive("variance")
