@@ -88,6 +88,13 @@ def test_noise_free_errors_give_their_leading_term(errors, exponent, log_power, 
     assert law.check().basis == "computation"
 
 
+def test_a_lower_order_term_may_stand_in_for_a_logarithm():
+    n = N[:8]
+    found = [tk.estimate_rate(n, noisy(n**-0.5 + 3 / n, 0.003, seed)) for seed in range(10)]
+    assert any(law.log_power for law in found)
+    assert sum(covers(law.interval, -0.5) for law in found) >= 7
+
+
 @settings(max_examples=8, derandomize=True, deadline=None)
 @given(st.integers(0, 999), st.floats(-8, 8))
 def test_units_and_direction_do_not_matter(seed, digits):

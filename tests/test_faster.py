@@ -39,9 +39,11 @@ def test_noise_free_errors_are_judged_by_their_limit(first, second, verdict):
     assert turned.measured == pytest.approx(-check.measured, abs=1e-6)
 
 
-def test_a_lower_order_term_is_not_a_faster_rate():
+@pytest.mark.parametrize(("size", "gap"), [(10, 0.5), (5, 0.25)])
+def test_a_lower_order_term_is_not_a_faster_rate(size, gap):
     check = tk.check_faster(
-        replicated(lambda n: (1 + 10 / n**0.5) / n, 0), replicated(lambda n: 1 / n, 1)
+        replicated(lambda n: (1 + size / n**gap) / n, 0, sd=0.02),
+        replicated(lambda n: 1 / n, 1, sd=0.02),
     )
     assert check.interval[1] < -0.08
     assert check.verdict == "inconclusive"

@@ -22,6 +22,7 @@ USUAL_LOG_POWERS = (-1.0, 2.0)
 
 _ANY_LOG_POWER = (-math.inf, math.inf)
 _CALLED_FOR = 0.99  # the confidence at which a term enters
+_GAPS = 0.25, 0.35, 0.5, 0.7, 1.0  # powers of n by which a lower-order term may be smaller
 _EXACT = 1e-10  # a relative residual that is only round-off
 _PINNED = 0.003  # the width of a limit's interval that noise all but never gives
 
@@ -157,12 +158,19 @@ class _Forms:
         ranges = self.surface.ranges(best, dict.fromkeys(self.terms.free[1:], room), rise=rise)
         none: Floats = np.zeros(2)
         floors = ranges.get(FLOOR, none).clip(min=0) * self.surface.unit
+        exponents = [*ranges[EXPONENT], *known]
+        log_powers = [*ranges.get(LOG_POWER, none), law.log_power]
+        if law.log_power:  # what seems a logarithm may be a lower-order term
+            for gap in _GAPS:
+                if ends := self.surface.with_lower_order(gap, most_squares=best.squares + rise):
+                    exponents += ends
+                    log_powers.append(0)
         return Estimate(
             law,
             residuals.agreement(),
-            exponents=_hull(*ranges[EXPONENT], *known),
+            exponents=_hull(*exponents),
             floors=_hull(*floors, law.floor),
-            log_powers=_hull(*ranges.get(LOG_POWER, none), law.log_power),
+            log_powers=_hull(*log_powers),
             if_form_known=_hull(*known),
         )
 

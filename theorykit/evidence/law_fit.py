@@ -88,6 +88,22 @@ class Surface:
         line = np.linalg.lstsq(design.T, weights * (self.y + np.log(share)))[0]
         return np.append(line, [0, floor])
 
+    def with_lower_order(self, gap: float, *, most_squares: float) -> list[float]:
+        """Return the least and greatest exponent that fit, if any does, beside a smaller term.
+
+        That term is smaller by n^``gap``, and takes the place of the floor and the logarithm.
+        """
+        x = self.design[EXPONENT]
+        design = np.column_stack([x, np.ones(len(x)), np.exp(-gap * x)]) * self.weights[:, None]
+        solver = np.linalg.pinv(design)
+        y = self.weights * self.y
+        spare = most_squares - np.sum((y - design @ (solver @ y)) ** 2)
+        if spare < 0:
+            return []
+        exponent = float(solver[0] @ y)
+        doubt = math.sqrt(spare * (solver[0] @ solver[0]))
+        return [exponent - doubt, exponent + doubt]
+
     def _minimise(self, starts: Floats, box: Box, *, enough: float = 0) -> tuple[Floats, Floats]:
         """Take Levenberg-Marquardt steps, until each row gains less than ``enough`` by one."""
         rows = starts.clip(*box)

@@ -15,6 +15,8 @@ _SLACK = 0.005  # the same for noise-free ones
 _PASSING = 0.08  # a difference of slopes that ordinary lower-order terms can make
 _QUICK_GAP = 0.5  # powers of n by which a lower-order term may be smaller
 _SLOW_GAP = 0.25
+_SLOWEST_GAP = 0.1  # how a slow term acts on the logarithm, while it is as large as the leading one
+_HINT = 0.6  # the confidence at which a slope seems to be moving
 _LOGARITHMIC = 0.04  # as in `Approach.logarithmic`
 
 
@@ -59,13 +61,16 @@ def race(ratio: Curve, level: float, *, least_width: float) -> Race:
 def _stays_beyond(ratio: Curve, slope: Slope, level: float, *, side: int) -> bool:
     """Say whether a slope stays on its ``side`` of 0, ±1, once a lower-order term has died away."""
     one_sided = max(2 * level - 1, 0.5)
-    slow = Extrapolation.of(ratio, gap=_SLOW_GAP, level=level)
-    if slow.falls_short(0, towards=-side, by=_SLACK):
-        return True
-    fading = side * (slope.value - slow.value) > slow.shift_doubt
+
+    def survives(gap: float, *, by: float) -> bool:
+        extrapolated = Extrapolation.of(ratio, gap=gap, level=one_sided)
+        return extrapolated.falls_short(0, towards=-side, by=by)
+
+    hint = Extrapolation.of(ratio, gap=_SLOW_GAP, level=_HINT)
+    if side * (slope.value - hint.value) > hint.shift_doubt:  # it seems to be fading
+        return survives(_SLOWEST_GAP, by=_SLACK)
     large = min(side * slope.low, side * slope.high) > _PASSING
-    quick = Extrapolation.of(ratio, gap=_QUICK_GAP, level=one_sided)
-    return large and not fading and quick.falls_short(0, towards=-side, by=MARGIN)
+    return survives(_SLOW_GAP, by=_SLACK) or (large and survives(_QUICK_GAP, by=MARGIN))
 
 
 def _by_limit(ratio: Curve) -> Race | None:
