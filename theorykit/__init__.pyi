@@ -65,6 +65,7 @@ from .reporting.pdf import report as report
 from .running.store import load as load
 from .spatial.folds import SpatialFolds as SpatialFolds
 from .spatial.gam import GAM as GAM
+from .spatial.local.polynomial import LocalPolynomial as LocalPolynomial
 from .spatial.nadaraya_watson import NadarayaWatson as NadarayaWatson
 from .spatial.regressor import SpatialRegressor as SpatialRegressor
 from .spatial.svc import GPSVC as GPSVC

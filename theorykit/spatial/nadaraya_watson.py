@@ -50,23 +50,12 @@ class NadarayaWatson(Estimator):
 
     def check_parameters(self) -> None:
         """Raise if a parameter is invalid."""
-        if self.bandwidth is not None:
-            for value in np.ravel(self.bandwidth).tolist():
-                arguments.positive("bandwidth", value)
-
-    def _units(self, X: Floats) -> Floats:
-        """Return what each covariate is divided by: its given bandwidth, or its deviation."""
-        dim = X.shape[1]
-        if self.bandwidth is None:
-            return np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
-        if np.size(self.bandwidth) not in (1, dim):
-            raise InputError(f"bandwidth must have 1 or {dim} entries, got {self.bandwidth!s}")
-        return np.full(dim, self.bandwidth, float)
+        check_bandwidth(self.bandwidth)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Keep the data, and choose the bandwidth for ``y`` or for each of its columns."""
         X, Y = self._training_data(X, y)
-        self._unit = self._units(X)
+        self._unit = bandwidth_units(self.bandwidth, X)
         self._centre = X.mean(axis=0)
         U = (X - self._centre) / self._unit
         self._rows = [np.column_stack([U, response]) for response in Y]
@@ -85,6 +74,23 @@ class NadarayaWatson(Estimator):
             for rows, h in zip(self._rows, self._h, strict=True)
         ]
         return np.transpose(self._by_column(means))
+
+
+def check_bandwidth(bandwidth: ArrayLike | None) -> None:
+    """Raise unless a kernel smoother's ``bandwidth`` is None, or all positive."""
+    if bandwidth is not None:
+        for value in np.ravel(bandwidth).tolist():
+            arguments.positive("bandwidth", value)
+
+
+def bandwidth_units(bandwidth: ArrayLike | None, X: Floats) -> Floats:
+    """Return what each covariate is divided by: its given bandwidth, or its deviation."""
+    dim = X.shape[1]
+    if bandwidth is None:
+        return np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
+    if np.size(bandwidth) not in (1, dim):
+        raise InputError(f"bandwidth must have 1 or {dim} entries, got {bandwidth!s}")
+    return np.full(dim, bandwidth, float)
 
 
 def _averages(rows: Floats, queries: Floats, *, skip: Ints, bandwidths: Floats) -> Floats:
