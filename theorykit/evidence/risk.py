@@ -21,6 +21,11 @@ from theorykit.evidence.sequential import Stop, at_look, price
 KEY_NAMES = ("n", "truth", "replicate")
 VALUE_NAMES = ("risk",)
 
+_UNSEEN_TAIL = (
+    "But the noise has infinite variance, and so an estimator that is linear in y has infinite "
+    "squared risk, which no replicates can show: this holds only for one that resists outliers."
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class RateClaim:
@@ -32,6 +37,12 @@ class RateClaim:
         The claimed rate, and the slopes that agree with it.
     floor
         Mean risks at or below this are round-off.
+    power
+        The power of the errors' size to which the loss is proportional, if that is known.
+    from_theory
+        Whether the claimed exponent is the one that theory gives for this loss.
+    infinite_variance
+        Whether the noise has no finite variance.
     r_star
         The class's effective dimension, if the band is about its minimax rate.
     tuning
@@ -42,6 +53,9 @@ class RateClaim:
 
     band: Band
     floor: float
+    power: int | None
+    from_theory: bool
+    infinite_variance: bool
     r_star: int | None
     tuning: str | None
     title: str
@@ -67,14 +81,22 @@ def risk_check(
 
     verdict = assessment.judgement.verdict
     reason = risk_report.reason(
-        assessment, table, r_star=claim.r_star, tuning=claim.tuning, cost=cost
+        assessment,
+        table,
+        power=claim.power,
+        from_theory=claim.from_theory,
+        r_star=claim.r_star,
+        tuning=claim.tuning,
+        cost=cost,
     )
     verdict, reason = _given_mixing(verdict, reason, replicates)
     verdict, reason = _given_failures(verdict, reason, replicates, band, floor=claim.floor)
+    if claim.infinite_variance and verdict == Verdict.SUPPORTED and claim.power != 1:
+        reason += f" {_UNSEEN_TAIL}"
     if scope:
         reason += f" {scope}"
 
-    setup = {**claim.setup, **risk_report.setup(assessment, r_star=claim.r_star)}
+    setup = {**claim.setup, **risk_report.setup(assessment, r_star=claim.r_star, power=claim.power)}
     notes = [*claim.notes, *slope_report.notes(assessment)]
     notes += counted_events(replicates.rows, _at_sizes)
     if stop:

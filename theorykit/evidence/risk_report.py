@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from theorykit.evidence import slope_report
+from theorykit.evidence.advice import factor_of_two
 from theorykit.evidence.band import Band
 from theorykit.evidence.check import Verdict
 from theorykit.evidence.figure import Trace
@@ -95,11 +96,11 @@ def bias_and_variance(table: pd.DataFrame) -> tuple[Trace, ...]:
     )
 
 
-def setup(assessment: Assessment, *, r_star: int | None) -> dict[str, str]:
+def setup(assessment: Assessment, *, r_star: int | None, power: int | None) -> dict[str, str]:
     """Describe the sizes and the test."""
     test = slope_report.method_used(assessment)
-    if r_star is not None:
-        test += f", which admits {_in_words(*_admitted(assessment.band, r_star))}"
+    if r_star is not None and power is not None:
+        test += f", which admits {_in_words(*_admitted(assessment.band, r_star, power))}"
     return {"Sizes": slope_report.sizes_tried(assessment), "Test": test}
 
 
@@ -107,14 +108,17 @@ def reason(
     assessment: Assessment,
     table: pd.DataFrame,
     *,
+    power: int | None,
+    from_theory: bool,
     r_star: int | None,
     tuning: str | None,
     cost: Cost | None,
 ) -> str:
     """Give the reason for the verdict on the slope, with its caveats."""
-    sentences = [assessment.judgement.reason]
-    if r_star is not None and assessment.judgement.verdict == Verdict.SUPPORTED:
-        low, high = _admitted(assessment.band, r_star)
+    sentences = [_judged(assessment, power=power, from_theory=from_theory)]
+    supported = assessment.judgement.verdict == Verdict.SUPPORTED
+    if supported and r_star is not None and power is not None:
+        low, high = _admitted(assessment.band, r_star, power)
         if high >= 2.5 * low:
             sentences.append(
                 f"But that band admits {_in_words(low, high)}, so it cannot tell those classes "
@@ -123,15 +127,32 @@ def reason(
     if cost:
         sentences.append(str(cost))
     if tuning:
-        sentences.append(_tuning_caveat(tuning, table))
+        sentences.append(_tuning_caveat(tuning, table, squared=power == 2))
     return " ".join(sentences)
 
 
-def _admitted(band: Band, r_star: int) -> tuple[float, float]:
-    """Return the least and greatest β* whose minimax slope lies in the band."""
+def _judged(assessment: Assessment, *, power: int | None, from_theory: bool) -> str:
+    """Return the judgement's reason, with a hint at a factor of two that suits the loss.
+
+    The judgement's own hint is for squared risk.
+    """
+    slope, band = assessment.judgement.slope, assessment.band
+    judged = assessment.judgement.reason
+    plain = judged.removesuffix(factor_of_two(slope, band, squared=True))
+    if power == 2 or plain == judged:
+        return judged
+    nearer_half = abs(slope.value) < abs(band.centre)
+    if power is None or (nearer_half and not from_theory):
+        return plain + factor_of_two(slope, band, squared=False)
+    return plain
+
+
+def _admitted(band: Band, r_star: int, power: int) -> tuple[float, float]:
+    """Return the least and greatest β* whose slope, −power·β*/(2β* + r*), lies in the band."""
 
     def beta(slope: float) -> float:
-        return math.inf if slope <= -1 else max(-slope * r_star / (2 + 2 * slope), 0)
+        denominator = power + 2 * slope
+        return math.inf if denominator <= 0 else max(-slope * r_star / denominator, 0)
 
     fastest, slowest = band.edges
     return beta(slowest), beta(fastest)
@@ -143,9 +164,11 @@ def _in_words(low: float, high: float) -> str:
     return f"every β* from {low:.2g} to {high:.2g}"
 
 
-def _tuning_caveat(tuning: str, table: pd.DataFrame) -> str:
+def _tuning_caveat(tuning: str, table: pd.DataFrame, *, squared: bool) -> str:
     """Explain why tuning that knows the rate shows it too easily."""
     text = f"Here {tuning}, which can show a slope whatever the truth"
+    if not squared:
+        return f"{text}."
     if "squared_bias" not in table:
         return f"{text}; to see bias and variance apart, use replicates with a grid or risk='new'."
     last = table.dropna(subset="squared_bias").iloc[-1]

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from theorykit.core import arguments
+from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputTypeError
 from theorykit.core.estimator import Estimator
 from theorykit.core.files import File
@@ -20,10 +21,11 @@ from theorykit.running.runner import running
 from theorykit.running.source import MAX_REPLICATES, Address, Source
 from theorykit.running.tasks import Task
 from theorykit.running.workers import Placement
+from theorykit.studies.losses import GivenLoss, Loss, NamedLoss, read_loss
 from theorykit.studies.methods import blown_up, is_ours
 from theorykit.studies.spatial_design import Sample, SpatialDesign
 
-_MEASURES = "MSEE", "MSPE"
+_SQUARED_MEASURES = "MSEE", "MSPE"
 
 
 def compare(
@@ -31,6 +33,9 @@ def compare(
     estimators: Mapping[str, Any],
     replicates: int = 100,
     *,
+    loss: str | Callable[[Floats, Floats], float] = "squared",
+    noise: Any = None,
+    design: Any = None,
     store: File | None = None,
     executor: Any = None,
     n_jobs: int | None = None,
@@ -41,7 +46,7 @@ def compare(
 
     MSEE is against the true mean and MSPE against the response. Each comes with its standard
     deviation over replicates and its Monte Carlo error. ``floor`` is the least MSPE possible for
-    what the estimator sees.
+    what the estimator sees; it is NaN unless the noise is Gaussian and the sites are the grid.
 
     ``failed`` counts the data sets on which a method failed. Its errors are then those of the
     others, and so may flatter it; they are infinite if any of its predictions were. The table's
@@ -55,6 +60,11 @@ def compare(
         scikit-learn regressors, by name.
     replicates
         Data sets for each design.
+    loss
+        As in `check_rate`. Any but ``"squared"``, which MSEE is, adds the column ``loss``: its
+        value against the true mean.
+    noise, design
+        As in `check_rate`. If given, they replace each design's ``noise`` and ``sites``.
     store, executor, n_jobs, progress, rng
         As in `check_rate`.
 
@@ -68,23 +78,29 @@ def compare(
     0  smoother   1.22
     """
     comparison = _Comparison(
-        designs=_read_designs(designs),
+        designs=_read_designs(designs, noise=noise, sites=design),
+        loss=read_loss(loss),
         estimators=_read_estimators(estimators),
         replicates=arguments.whole("replicates", replicates, least=2, most=MAX_REPLICATES),
         seed=arguments.seed(rng),
     )
+    comparison.try_functions()
     label = "Comparing" if progress else None
     with running(comparison, store=store, executor=executor, n_jobs=n_jobs, label=label) as runner:
         errors = runner.run()
     return _summary(errors, comparison.designs, estimators)
 
 
-def _read_designs(designs: SpatialDesign | Sequence[SpatialDesign]) -> list[SpatialDesign]:
+def _read_designs(
+    designs: SpatialDesign | Sequence[SpatialDesign], **options: Any
+) -> list[SpatialDesign]:
+    """Check the designs, and give each of them those options that are not None."""
     listed = [designs] if isinstance(designs, SpatialDesign) else list(designs)
     for design in listed:
         if not isinstance(design, SpatialDesign):
             raise InputTypeError(f"designs must be SpatialDesign objects, got {design!r:.60}")
-    return listed
+    changes = {name: value for name, value in options.items() if value is not None}
+    return [replace(design, **changes) for design in listed] if changes else listed
 
 
 def _read_estimators(estimators: Mapping[str, Any]) -> list[Any]:
@@ -102,20 +118,36 @@ class _Comparison(Source):
     """Every estimator's fit to each data set of each design."""
 
     key_names = ("design", "replicate", "estimator")
-    value_names = _MEASURES
 
     def __init__(
-        self, *, designs: list[SpatialDesign], estimators: list[Any], replicates: int, seed: int
+        self,
+        *,
+        designs: list[SpatialDesign],
+        estimators: list[Any],
+        loss: Loss,
+        replicates: int,
+        seed: int,
     ) -> None:
+        self.value_names = _measures(loss)
+        self._loss = loss
         self.designs = designs
         self._bare = [replace(design) for design in designs]  # copies, without the cached floors
         self._estimators = estimators
         self._replicates = replicates
         self._seed = seed
-        self._identities = [(design, seed, k) for k, design in enumerate(self._bare)]
+        self._identities = [(design, seed, k, loss.identity) for k, design in enumerate(self._bare)]
         ours = all(map(is_ours, estimators))
-        self._code = Code.of(self._bare, estimators, vouched=ours)
+        self._code = Code.of(self._bare, estimators, loss.identity, vouched=ours)
         self.placement = Placement.THREADS if self._code.trusted else Placement.PROCESSES
+
+    def try_functions(self) -> None:
+        """Raise if a function for the sites, the noise or the loss is plainly wrong."""
+        for design in self._bare:
+            if any(map(callable, (design.sites, design.noise, self._loss.identity))):
+                with self._code.seeded(self._seed):
+                    truth = design.try_functions(np.random.default_rng(self._seed))
+                if isinstance(self._loss, GivenLoss):
+                    self._loss.try_on(truth)
 
     def planned(self) -> list[Key]:
         return list(np.ndindex(len(self.designs), self._replicates, len(self._estimators)))
@@ -126,7 +158,9 @@ class _Comparison(Source):
 
     def task(self, keys: list[Key]) -> Task:
         design = self._bare[keys[0][0]]
-        work = _DataSet(design, self._estimators, keys=keys, code=self._code, seed=self._seed)
+        work = _DataSet(
+            design, self._estimators, loss=self._loss, keys=keys, code=self._code, seed=self._seed
+        )
         return Task(keys, work, self._code)
 
     def address(self, key: Key) -> Address:
@@ -146,6 +180,7 @@ class _DataSet:
 
     design: SpatialDesign
     estimators: list[Any]
+    loss: Loss
     keys: list[Key]
     code: Code
     seed: int
@@ -166,13 +201,20 @@ class _DataSet:
     def _fit(self, data: Sample, key: Key, seed: int) -> list[Replicate]:
         fitted = data.raw_predictions(self.estimators[key[2]], seed)
         if blown_up(fitted):
-            return [Replicate.infinite(key, _MEASURES)]
+            return [Replicate.infinite(key, _measures(self.loss))]
         fitted = arguments.vector("the predictions", fitted, len(data.X) - data.n)
+        truth = data.truth[data.n :]
         errors = {
-            "MSEE": float(np.mean((fitted - data.truth[data.n :]) ** 2)),
-            "MSPE": float(np.mean((fitted - data.y[data.n :]) ** 2)),
+            "MSEE": NamedLoss.SQUARED(fitted, truth),
+            "MSPE": NamedLoss.SQUARED(fitted, data.y[data.n :]),
         }
+        if self.loss != NamedLoss.SQUARED:
+            errors["loss"] = self.loss(fitted, truth)
         return [Replicate(key, errors)]
+
+
+def _measures(loss: Loss) -> tuple[str, ...]:
+    return _SQUARED_MEASURES if loss == NamedLoss.SQUARED else (*_SQUARED_MEASURES, "loss")
 
 
 def _summary(
@@ -181,7 +223,7 @@ def _summary(
     """Tabulate each estimator on each design, and note what befell the fits."""
     names = list(estimators)
     table = pd.DataFrame(
-        _row(designs[k], names[j], estimators[names[j]], cell)
+        _row(designs[k], names[j], estimators[names[j]], cell, measures=errors.value_names)
         for (k, j), cell in errors.by("design", "estimator").items()
     )
 
@@ -195,9 +237,16 @@ def _summary(
     return table
 
 
-def _row(design: SpatialDesign, name: str, estimator: Any, cell: list[Replicate]) -> dict[str, Any]:
+def _row(
+    design: SpatialDesign,
+    name: str,
+    estimator: Any,
+    cell: list[Replicate],
+    *,
+    measures: tuple[str, ...],
+) -> dict[str, Any]:
     row = {**design.labels, "n": len(design.grid), "method": name}
-    for measure in _MEASURES:
+    for measure in measures:
         values = pd.Series([fit.values.get(measure, math.nan) for fit in cell]).dropna()
         spread = values.std() if np.isfinite(values).all() else math.nan
         row[measure] = values.mean()

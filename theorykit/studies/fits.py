@@ -18,6 +18,7 @@ from theorykit.running.source import MAX_REPLICATES, Address
 from theorykit.running.tasks import Task
 from theorykit.running.workers import Placement
 from theorykit.studies.designs import MAX_SIZE, Design
+from theorykit.studies.losses import Loss, NamedLoss
 from theorykit.studies.methods import Fitted, Method, blown_up
 from theorykit.studies.problem import Data, Problem, Stream
 
@@ -64,6 +65,7 @@ class Fits(GrowingSource):
         if problem.field:
             problem.field.check_size(used[-1])
         self._prepare(used)
+        problem.try_functions(used[0])
         self.first = self._methods[used[0]]
         self.replicates = self._read_replicates(replicates)
         self.counts = dict.fromkeys(used, self.replicates)
@@ -78,7 +80,8 @@ class Fits(GrowingSource):
             keys=keys,
             data=self.problem.draw(keys),
             seed=int(self.problem.generator(Stream.ESTIMATOR, *seed_key).integers(2**31)),
-            keep_errors=self.problem.shares_points,
+            loss=self.problem.loss,
+            keep_errors=self.problem.shares_points and self.problem.loss == NamedLoss.SQUARED,
             posterior=self.problem.posterior,
         )
         return Task(keys, batch, batch.method.code)
@@ -122,7 +125,8 @@ class Fits(GrowingSource):
 
     def _prepare(self, sizes: list[int]) -> None:
         """Make the method for each of these sizes, and settle where all the fits may run."""
-        self._methods.update({n: Method.at(self.estimator, n) for n in sizes})
+        loss = self.problem.loss.identity
+        self._methods.update({n: Method.at(self.estimator, n, scored_by=loss) for n in sizes})
         methods = self._methods.values()
         if not all(method.code.trusted for method in methods):
             self.placement = Placement.PROCESSES
@@ -157,6 +161,7 @@ class _Batch:
     keys: list[Key]
     data: Data
     seed: int
+    loss: Loss
     keep_errors: bool
     posterior: bool
 
@@ -186,8 +191,8 @@ class _Batch:
         mean = fitted.predictions[0] if self.posterior else fitted.predictions
         if blown_up(mean):
             return Replicate.infinite(key, risk.VALUE_NAMES)
-        errors = arguments.vector("the predictions", mean, len(target)) - target
-        squared_error = float(np.mean(errors**2))
+        estimate = arguments.vector("the predictions", mean, len(target))
+        errors = estimate - target
         spread = 0.0
         bands = {}
         if self.posterior:
@@ -199,7 +204,7 @@ class _Batch:
         report = fitted.report()
         return Replicate(
             key,
-            values={"risk": squared_error + spread},
+            values={"risk": self.loss(estimate, target) + spread},
             details=bands | report.tuning,
             array=self._kept(errors, replicate=key[2]),
             repair=report.repair,

@@ -60,8 +60,11 @@ class Method:
     code: Code
 
     @classmethod
-    def at(cls, estimator: Any, n: int) -> "Method":
-        """Check the argument ``estimator``, and return the method that it gives for size ``n``."""
+    def at(cls, estimator: Any, n: int, *, scored_by: Any = None) -> "Method":
+        """Check the argument ``estimator``, and return the method that it gives for size ``n``.
+
+        ``scored_by`` is any further code that runs with each fit.
+        """
         subject = estimator(n) if is_factory(estimator) else estimator
         if isinstance(subject, type):
             raise InputTypeError(f"estimator must be an instance: write {subject.__name__}()")
@@ -70,7 +73,7 @@ class Method:
             raise InputTypeError(f"estimator must be {_FORMS}; got {subject!r}")
         if isinstance(subject, Estimator):
             subject.check_parameters()
-        return cls(subject, Code.of(subject, vouched=is_ours(subject)))
+        return cls(subject, Code.of(subject, scored_by, vouched=is_ours(subject)))
 
     def fit(
         self, X: Floats, y: Floats, X_new: Floats | None, *, seed: int, with_sd: bool

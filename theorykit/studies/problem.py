@@ -1,4 +1,4 @@
-"""A regression problem: the truths, the design, the noise, and where the risk is measured.
+"""A regression problem: the truths, the design, the noise, the loss, and where it is measured.
 
 Every draw is keyed by size, truth and replicate, never by its turn. So the data do not depend on
 which other replicates run, or where.
@@ -13,17 +13,21 @@ import numpy as np
 
 from theorykit.core import arguments
 from theorykit.core.arguments import Floats
+from theorykit.core.errors import InputError
 from theorykit.evidence.replicates import Key
+from theorykit.studies.design_laws import DesignLaw, read_design_law
 from theorykit.studies.designs import MAX_SIZE, Design
+from theorykit.studies.losses import GivenLoss, Loss, NamedLoss, read_loss
 from theorykit.studies.noise import FieldNoise
-from theorykit.studies.truths import Truths
+from theorykit.studies.noise_laws import GivenResponses, Noise, read_noise
+from theorykit.studies.truths import POOLED, Truths
 
 NEW_POINTS = 4096
 _PROBES = 512  # points at which a truth is compared with the stored one
 
 
 class RiskAt(StrEnum):
-    """The points at which the squared error is averaged."""
+    """The points at which the loss is measured."""
 
     DESIGN = "design"
     NEW = "new"
@@ -37,6 +41,7 @@ class Stream(IntEnum):
     NEW_POINTS = 2
     ESTIMATOR = 3
     FIELD = 4
+    TRIAL = 5
 
 
 class Data(NamedTuple):
@@ -56,22 +61,27 @@ class Problem:
     ----------
     truths, design
         The functions, and where they are observed.
+    design_law
+        The law of a random design, unless that is uniform.
     noise, field
-        The standard deviation of the white noise; and a Gaussian field, if one is added.
-    risk_at, posterior
-        Where the risk is measured, and whether it is that of a draw from the posterior.
+        The law of the responses about the truth; and a Gaussian field, if one is added.
+    loss, risk_at, posterior
+        The loss, where it is measured, and whether it is that of a draw from the posterior.
     seed
         Of all the data.
     """
 
     truths: Truths
     design: Design
-    noise: float
+    design_law: DesignLaw | None
+    noise: Noise
     field: FieldNoise | None
+    loss: Loss
     risk_at: RiskAt
     posterior: bool
     seed: int
     _shared_values: dict[tuple[RiskAt, int, int], Floats] = dataclasses.field(default_factory=dict)
+    _new_points: dict[int, Floats] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(
@@ -79,8 +89,9 @@ class Problem:
         f: Any,
         *,
         dim: int | None,
-        design: str | None,
-        noise: float,
+        design: Any,
+        noise: Any,
+        loss: Any,
         field: Any,
         domain: str,
         scale: float,
@@ -93,7 +104,14 @@ class Problem:
         """Check these arguments of `check_rate`, and fill in those that are None."""
         seed = arguments.seed(rng)
         truths = Truths.of(f, dim, seed)
-        layout = Design.of(design, dim=truths.dim)
+        design_law = read_design_law(design, truths.box)
+        layout = Design.RANDOM if design_law else Design.of(design, dim=truths.dim)
+        measure = read_loss(loss)
+        if arguments.flag("posterior", posterior) and measure != NamedLoss.SQUARED:
+            raise InputError(
+                "posterior=True adds the posterior variance to a squared error, so it needs "
+                "loss='squared'"
+            )
         arguments.one_of("domain", domain, ("expanding", "fixed"))
         if field is not None:
             field = FieldNoise.of(
@@ -108,20 +126,31 @@ class Problem:
         return cls(
             truths=truths,
             design=layout,
-            noise=arguments.positive("noise", noise, or_zero=True, most=1e100),
+            design_law=design_law,
+            noise=read_noise(noise),
             field=field,
+            loss=measure,
             risk_at=arguments.member("risk", risk, RiskAt),
-            posterior=arguments.flag("posterior", posterior),
+            posterior=bool(posterior),
             seed=seed,
         )
+
+    def try_functions(self, n: int) -> None:
+        """Raise if a function for the noise or the loss is plainly wrong on a design of size n."""
+        if not (isinstance(self.noise, GivenResponses) or isinstance(self.loss, GivenLoss)):
+            return
+        X = self._design_points((n, 0, 0))
+        for truth, values in enumerate(self.signal(n)[:POOLED]):
+            if isinstance(self.noise, GivenResponses):
+                self.noise.check_centred(values, X, self.generator(Stream.TRIAL, truth))
+            if isinstance(self.loss, GivenLoss):
+                self.loss.try_on(values)
 
     def draw(self, keys: list[Key]) -> Data:
         """Draw the data for these (n, truth, replicate), which must share a design."""
         n = keys[0][0]
         X = self._design_points(keys[0])
-        X_new = None
-        if self.risk_at == RiskAt.NEW:
-            X_new = self._uniform(NEW_POINTS, self.generator(Stream.NEW_POINTS, n))
+        X_new = self._points_to_score(n) if self.risk_at == RiskAt.NEW else None
         data = Data(X, X_new, responses=[], targets=[])
         for key in keys:
             truth = key[1]
@@ -129,7 +158,7 @@ class Problem:
                 signal = self._shared(truth, X, RiskAt.DESIGN, n)
             else:
                 signal = self.truths.values(truth, X)
-            y = signal + self.noise * self.generator(Stream.NOISE, *key).standard_normal(n)
+            y = self.noise.respond(signal, X, self.generator(Stream.NOISE, *key))
             if self.field:
                 y += self.field.draw(self.truths.to_unit(X), self.generator(Stream.FIELD, *key))
             data.responses.append(y)
@@ -161,12 +190,24 @@ class Problem:
         probes = self._uniform(_PROBES, self.generator(Stream.DESIGN))
         function = truth, self.truths.values(truth, probes), self.truths.identity(truth)
         field = self.field.identity if self.field else None
-        data = self.truths.box, self.design.value, self.noise, field, self.seed
-        return function, data, self.risk_at.value, self.posterior
+        design = self.design_law.identity if self.design_law else self.design.value
+        data = self.truths.box, design, self.noise.identity, field, self.seed
+        return function, data, self.risk_at.value, self.posterior, self.loss.identity
 
     def _design_points(self, key: Key) -> Floats:
         rng = self.generator(Stream.DESIGN, *key)
+        if self.design_law:
+            return self.design_law.points(key[0], rng)
         return self.truths.from_unit(self.design.points(key[0], dim=self.truths.dim, rng=rng))
+
+    def _points_to_score(self, n: int) -> Floats:
+        """Return the new points of size n, which follow the design's law."""
+        rng = self.generator(Stream.NEW_POINTS, n)
+        if self.design_law is None:
+            return self._uniform(NEW_POINTS, rng)
+        if n not in self._new_points:
+            self._new_points[n] = self.design_law.new_points(NEW_POINTS, n=n, rng=rng)
+        return self._new_points[n]
 
     def _uniform(self, count: int, rng: np.random.Generator) -> Floats:
         return self.truths.from_unit(rng.random((count, self.truths.dim)))

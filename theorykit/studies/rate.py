@@ -25,11 +25,12 @@ def check_rate(
     estimator: Any,
     sizes: Sequence[int] | None = None,
     replicates: int | None = None,
-    design: str | None = None,
-    noise: float = 0.5,
+    design: Any = None,
+    noise: Any = 0.5,
     field: Any = None,
     domain: str = "expanding",
     *,
+    loss: str | Callable[[Floats, Floats], float] = "squared",
     scale: float = 1.0,
     covariates: str | None = None,
     site_dim: int | None = None,
@@ -49,7 +50,7 @@ def check_rate(
     progress: bool = True,
     rng: arguments.Seed = 0,
 ) -> Check:
-    """Check whether an estimator's squared risk falls at the predicted rate.
+    """Check whether an estimator's risk falls at the predicted rate.
 
     Parameters
     ----------
@@ -65,29 +66,37 @@ def check_rate(
     replicates
         Data sets for each size and truth.
     design
-        ``"grid"`` or ``"random"`` (uniform). By default a grid in one or two dimensions.
+        ``"grid"``; ``"random"`` (uniform); a `scipy.stats` distribution, from which each covariate
+        is drawn; or a function ``(n, rng)`` that returns X. The points must lie in the truth's
+        domain. By default a grid in one or two dimensions.
     noise
-        Standard deviation of the Gaussian white noise.
+        The standard deviation of Gaussian white noise; a `scipy.stats` distribution with mean
+        zero; or a function ``(truth, X, rng)`` of the truth's values, that returns responses whose
+        mean they are.
     field
         A kernel, for a Gaussian field on regular sites that is added to the noise.
     domain, scale
         Whether the sites are ``"expanding"`` at spacing ``scale``, or fill a ``"fixed"`` domain of
         side ``scale``.
+    loss
+        The mean ``"squared"`` or ``"absolute"`` error; ``"sup"``, the largest absolute error; or a
+        function ``(estimate, truth)`` of the two arrays of values, that returns a number.
     covariates
         ``"sites"`` (rescaled; the default on a grid) or ``"independent"`` of them.
     site_dim
         The dimension of independent sites; by default that of the covariates, but at most 2.
     predicted
-        The claimed exponent. By default the class's minimax one or, with a field, the power of n
-        that the corrected Theorem 2 guarantees.
+        The claimed exponent. By default the class's minimax one for the loss, with the sup norm's
+        logarithm; or, with a field, the power of n that the corrected Theorem 2 guarantees. Where
+        theory gives none it is required, and the error says why.
     tolerance, log_power, confidence_level, title
         As in `check_slope`.
     bound
         Whether the claim is only "at least this fast". By default that is so for a rate that is
-        only a guarantee: with a field, from the class of a truth that is not a hard member, or
-        from a class whose rate is not minimax.
+        only a guarantee: with a field, from the class of a truth that is not a hard member, from
+        a class whose rate is not minimax, or with noise or a design that may allow a faster one.
     risk
-        Mean squared error at the ``"design"`` points, as in both papers, or at ``"new"`` ones.
+        The loss at the ``"design"`` points, as in both papers, or at ``"new"`` ones from their law.
     posterior
         Whether the risk is that of a draw from the posterior: the mean's, plus the variance that
         ``predict(return_std=True)`` states. Its rate is one at which the whole posterior
@@ -124,6 +133,7 @@ def check_rate(
         dim=dim,
         design=design,
         noise=noise,
+        loss=loss,
         field=field,
         domain=domain,
         scale=scale,

@@ -4,8 +4,6 @@ import math
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
 from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError
 from theorykit.evidence.band import Band
@@ -13,10 +11,11 @@ from theorykit.evidence.calls import call
 from theorykit.evidence.rate import Rate, short
 from theorykit.evidence.risk import RateClaim
 from theorykit.studies.fits import Fits
+from theorykit.studies.losses import GivenLoss, NamedLoss
 from theorykit.studies.methods import is_factory, recipe_of
+from theorykit.studies.noise_laws import GaussianNoise
+from theorykit.studies.prediction import NoPrediction, Prediction, has_infinite_variance, predict
 from theorykit.studies.problem import NEW_POINTS, Problem, RiskAt
-
-_ROUND_OFF = 1e-26  # relative squared error of a few hundred units in the last place
 
 
 def state_claim(
@@ -32,14 +31,16 @@ def state_claim(
     """Check these arguments of `check_rate`, fill in those that are None, and word the claim."""
     problem = fits.problem
     truths = problem.truths
-    theory = _rate_in_theory(problem)
+    theory = predict(problem)
     if bound is None:
-        only_a_guarantee = problem.field is not None or not truths.hard
+        has_provisos = isinstance(theory, Prediction) and bool(theory.provisos)
+        only_a_guarantee = problem.field is not None or not truths.hard or has_provisos
         bound = predicted is None and only_a_guarantee
     if predicted is None:
-        if theory is None:
-            raise InputError("f has no function class, so give predicted, such as predicted=-0.8")
-        predicted = theory.exponent
+        if isinstance(theory, NoPrediction):
+            example = -0.4 if problem.loss.power == 1 else -0.8
+            raise InputError(f"{theory.reason}, so give predicted, such as predicted={example}")
+        predicted = theory.rate.exponent if problem.field else theory.rate
     band = Band.about(
         predicted,
         tolerance=tolerance,
@@ -49,50 +50,57 @@ def state_claim(
     )
 
     r_star = None
-    if truths.function_class and not (band.bound or problem.field):
+    is_minimax = isinstance(theory, Prediction) and not (theory.provisos or problem.field)
+    if truths.function_class and is_minimax and not band.bound:
         r_star = truths.function_class.r_star
     tuning = fits.first.theory_tuning()
     if tuning is None and is_factory(fits.estimator):
         tuning = "a factory sets the tuning from n"
-    notes = []
-    if fits.asked != list(fits.counts):
-        notes.append(f"Sizes {fits.asked} were rounded to whole grids.")
 
     settings = _settings(fits, band)
     recipes = {"truth": truths.recipe, "estimator": recipe_of(fits.estimator)}
     code = list(recipes.values())
-    if problem.field:
-        recipes["field"] = problem.field.recipe
-        code.append(f"field={problem.field.recipe}")
+    for name, recipe in _optional_code(problem).items():
+        recipes[name] = recipe
+        code.append(f"{name}={recipe}")
     signal = problem.signal(min(fits.counts))
-    text = f"On {truths.name}, the squared risk of {fits.first.name} {band.predicate}."
+    text = f"On {truths.name}, the {problem.loss.risk_name} of {fits.first.name} {band.predicate}."
     return RateClaim(
         band=band,
-        floor=_ROUND_OFF * float(np.mean(signal**2)),
+        floor=problem.loss.floor(signal),
+        power=problem.loss.power,
+        from_theory=isinstance(theory, Prediction) and theory.rate.exponent == band.rate.exponent,
         r_star=r_star,
+        infinite_variance=has_infinite_variance(problem),
         tuning=tuning,
         title=title or f"{fits.first.name} on {truths.summary}",
         text=" ".join([text, *_provenance(problem, band, theory)]),
         setup=_setup(fits, signal, tuning),
         settings=settings | recipes,
         reproduce=call("check_rate", code, settings),
-        notes=tuple(notes),
+        notes=tuple(_notes(fits)),
     )
 
 
-def _rate_in_theory(problem: Problem) -> Rate | None:
-    """Return the class's rate or, under a field, what the corrected Theorem 2 guarantees."""
-    cls = problem.truths.function_class
-    if cls is None:
-        return None
-    return problem.field.guarantee(cls) if problem.field else cls.rate
+def _notes(fits: Fits) -> list[str]:
+    """Say what a reader might otherwise take for granted."""
+    problem = fits.problem
+    notes = []
+    if fits.asked != list(fits.counts):
+        notes.append(f"Sizes {fits.asked} were rounded to whole grids.")
+    if problem.loss == NamedLoss.SUP and problem.risk_at == RiskAt.NEW:
+        notes.append(f"The largest error at {NEW_POINTS} points misses any peak between them.")
+    return notes
 
 
-def _provenance(problem: Problem, band: Band, theory: Rate | None) -> list[str]:
+def _provenance(problem: Problem, band: Band, prediction: Prediction | NoPrediction) -> list[str]:
     """Say where the rate comes from, and that the estimator is on trial, not the theorem."""
     cls = problem.truths.function_class
-    if cls is None or theory is None:
+    if cls is None:
         return []
+    if isinstance(prediction, NoPrediction):
+        return [f"That rate was given, since {prediction.reason}."]
+    theory = prediction.rate
     if problem.field:
         gives = f"guarantees {theory}" if theory < 1 else "guarantees no fall at all"
         return [
@@ -104,8 +112,9 @@ def _provenance(problem: Problem, band: Band, theory: Rate | None) -> list[str]:
     kind = "minimax rate" if cls.is_minimax else "upper rate"
     origin = "Stone 1982" if len(cls.beta) == 1 else "Schmidt-Hieber 2020"
     values = f"β* = {short(cls.beta_star)} and r* = {cls.r_star}"
-    source = f"{kind} n^(−2β*/(2β*+r*)) with {values} ({origin})"
-    if band.rate.exponent != theory.exponent:
+    source = f"{kind} {prediction.formula} with {values} ({origin})"
+    lacks_logarithm = theory.log_power and band.rate != theory
+    if band.rate.exponent != theory.exponent or lacks_logarithm:
         return [f"By contrast, the {source} is {theory}."]
     if problem.truths.hard:
         sentences = [f"That is the {source}."]
@@ -114,7 +123,11 @@ def _provenance(problem: Problem, band: Band, theory: Rate | None) -> list[str]:
             f"That is the {source} of a class that contains it: a guarantee, not a forecast."
         ]
         if cls.beta_star == math.inf:
-            sentences.append("For so smooth a class only exponents short of −1 are guaranteed.")
+            limit = short(theory.exponent)
+            sentences.append(
+                f"For so smooth a class only exponents short of {limit} are guaranteed."
+            )
+    sentences += prediction.provisos
     if cls.caveat:
         sentences.append(cls.caveat)
     return [*sentences, "On trial is this estimator's attaining it, not a theorem."]
@@ -126,32 +139,47 @@ def _setup(fits: Fits, signal: Floats, tuning: str | None) -> dict[str, str]:
     estimator = recipe_of(fits.estimator).replace("tk.", "")
     if tuning:
         estimator += f"; {tuning}"
+    design = problem.design_law or f"{problem.design} design"
     setup = {
         "Truth": problem.truths.name,
         "Estimator": estimator,
-        "Data": f"{problem.design} design; Gaussian noise of sd {problem.noise:g} on a truth of "
+        "Data": f"{design}; {problem.noise} on a truth of "
         f"sd {signal.std(axis=1).mean():.2g}; seed {problem.seed}",
     }
     if problem.field:
         setup["Field"] = str(problem.field)
     where = "the design points" if problem.risk_at == RiskAt.DESIGN else f"{NEW_POINTS} new points"
-    setup["Risk"] = f"mean squared error at {where}"
+    setup["Risk"] = f"{problem.loss.description} at {where}"
     if problem.posterior:
         setup["Risk"] += ", of a posterior draw"
     return setup
 
 
+def _optional_code(problem: Problem) -> dict[str, str]:
+    """Return the code of each optional argument that is no plain value."""
+    code = {}
+    if problem.design_law:
+        code["design"] = problem.design_law.given.recipe
+    if not isinstance(problem.noise, GaussianNoise):
+        code["noise"] = problem.noise.given.recipe
+    if isinstance(problem.loss, GivenLoss):
+        code["loss"] = problem.loss.given.recipe
+    if problem.field:
+        code["field"] = problem.field.recipe
+    return code
+
+
 def _settings(fits: Fits, band: Band) -> dict[str, Any]:
     """Return the arguments that repeat the check, but for those that are code."""
     problem = fits.problem
-    settings: dict[str, Any] = {
-        "sizes": list(fits.counts),
-        "replicates": fits.replicates,
-        "design": problem.design.value,
-        "noise": problem.noise,
-        "risk": problem.risk_at.value,
-        "rng": problem.seed,
-    }
+    settings: dict[str, Any] = {"sizes": list(fits.counts), "replicates": fits.replicates}
+    if problem.design_law is None:
+        settings["design"] = problem.design.value
+    if isinstance(problem.noise, GaussianNoise):
+        settings["noise"] = problem.noise.sd
+    if problem.loss in (NamedLoss.ABSOLUTE, NamedLoss.SUP):
+        settings["loss"] = str(problem.loss)
+    settings |= {"risk": problem.risk_at.value, "rng": problem.seed}
     if problem.posterior:
         settings["posterior"] = True
     if problem.truths.function_class is None:

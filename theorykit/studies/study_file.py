@@ -10,6 +10,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from scipy import stats
+
 from theorykit.core import arguments
 from theorykit.core.errors import InputError, InputTypeError
 from theorykit.core.estimator import Estimator
@@ -18,7 +20,9 @@ from theorykit.fields.kernels import Cauchy, FractionalGaussianNoise, SquaredExp
 from theorykit.fields.matern import Matern
 from theorykit.functions.analysis.analyze import analyze
 from theorykit.functions.classes import CompositionalClass
+from theorykit.studies.losses import NamedLoss
 from theorykit.studies.methods import Scaling
+from theorykit.studies.noise_laws import AddedNoise, read_noise
 from theorykit.studies.truths import MAX_TRUTHS, POOLED, Truths
 
 MAX_BYTES = 100_000
@@ -37,6 +41,7 @@ ESTIMATORS = {
     "variational-gp": "theorykit:VariationalGP",
     "sparse-relu": "theorykit:SparseReLU",
     "nadaraya-watson": "theorykit:NadarayaWatson",
+    "local-polynomial": "theorykit:LocalPolynomial",
     "gam": "theorykit:GAM",
     "linear": "sklearn.linear_model:LinearRegression",
     "ridge": "sklearn.linear_model:Ridge",
@@ -56,10 +61,29 @@ KERNELS: dict[str, Any] = {
     "cauchy": Cauchy,
     "fractional-gaussian-noise": FractionalGaussianNoise,
 }
+#: The families of `scipy.stats` that a study file can name. All are quick to draw from.
+DISTRIBUTIONS = (
+    "norm",
+    "t",
+    "laplace",
+    "logistic",
+    "gennorm",
+    "skewnorm",
+    "uniform",
+    "triang",
+    "beta",
+    "truncnorm",
+    "truncexpon",
+    "expon",
+    "gamma",
+    "lognorm",
+    "pareto",
+)
 _SITE_KEYS = ("domain", "scale", "covariates", "site_dim")
 _OPTIONS = (
     "title",
     "noise",
+    "loss",
     "sizes",
     "replicates",
     "design",
@@ -100,7 +124,7 @@ def _parse(text: str) -> dict[str, Any]:
 
 
 def _sweep(study: dict[str, Any], name: str) -> tuple[str, list[dict[str, Any]]]:
-    """Cross the truths, the estimators and the noise levels."""
+    """Cross the truths, the estimators and the noises."""
     truths = _take_list(study, "truth", default=[], called="the table [truth]")
     estimators = _take_list(study, "estimator", default=[], called="the table [estimator]")
     noises = _take_list(study, "noise", default=0.5, called="noise")
@@ -109,19 +133,46 @@ def _sweep(study: dict[str, Any], name: str) -> tuple[str, list[dict[str, Any]]]
     seed = arguments.whole("seed", study.pop("seed", 0), least=0)
     if "field" in study:
         study |= _field(study.pop("field"))
+    if "loss" in study:
+        arguments.member("loss", study["loss"], NamedLoss)
+    if isinstance(study.get("design"), dict):
+        study["design"] = _distribution("design", study["design"])
     if "predicted" in study:
         study["predicted"] = arguments.number("predicted", study["predicted"])
     built = [_truth(table, seed) for table in truths]
     models = [(_estimator(table), _label(table, estimators)) for table in estimators]
-    noises = [arguments.positive("noise", noise, or_zero=True) for noise in noises]
+    noises = list(map(_noise, noises))
     sweep = []
-    for f, (estimator, label), noise in itertools.product(built, models, noises):
+    for f, (estimator, label), (noise, noise_label) in itertools.product(built, models, noises):
         options = study | {"f": f, "estimator": estimator, "noise": noise, "rng": seed}
         if count > 1:
-            level = f", noise {noise:g}" if len(noises) > 1 else ""
+            level = f", noise {noise_label}" if len(noises) > 1 else ""
             options["title"] = f"{label} on {Truths.of(f, None, seed).summary}{level}"
         sweep.append(options)
     return study.get("title", name), sweep
+
+
+def _noise(value: Any) -> tuple[Any, str]:
+    """Return the standard deviation or the distribution that a noise describes, and its label."""
+    if isinstance(value, dict):
+        value = _distribution("noise", value)
+    noise = read_noise(value)
+    return value, str(noise.given) if isinstance(noise, AddedNoise) else f"{value:g}"
+
+
+def _distribution(role: str, table: dict[str, Any]) -> Any:
+    """Return the SciPy distribution that a table describes."""
+    if "distribution" not in table:
+        raise InputError(f"{role} needs a distribution, one of {', '.join(DISTRIBUTIONS)}")
+    name = arguments.one_of("distribution", table["distribution"], DISTRIBUTIONS)
+    family = getattr(stats, name)
+    shapes = family.shapes.split(", ") if family.shapes else []
+    given = _table(role, table, ("distribution", *shapes, "loc", "scale"))
+    del given["distribution"]
+    for shape in shapes:
+        if shape not in given:
+            raise InputError(f"{role} needs {shape} for the distribution {name!r}")
+    return family(**{key: float(arguments.number(key, value)) for key, value in given.items()})
 
 
 def _take_list(study: dict[str, Any], key: str, *, default: Any, called: str) -> list[Any]:

@@ -5,23 +5,27 @@ times the monomials up to its degree. ``steps`` and ``products`` are as in `Mono
 """
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
 from theorykit.core.arguments import Floats, Ints
 from theorykit.core.compiled.jit import inlined, jit
 
+# A tuple's length is known to the compiler, which can then unroll the loops over it.
+Strides: TypeAlias = tuple[int, ...]
+Steps: TypeAlias = tuple[tuple[int, int], ...]
+
 
 @inlined
-def _monomials(offset: Floats, steps: Ints, count: int, out: Floats) -> None:
+def _monomials(offset: Floats, steps: Ints | Steps, out: Floats) -> None:
     out[0] = 1.0
-    for k in range(1, count):
-        out[k] = out[steps[k, 0]] * offset[steps[k, 1]]
+    for k in range(1, len(steps)):
+        out[k] = out[steps[k][0]] * offset[steps[k][1]]
 
 
 @inlined
-def _add(weight: float, y: float, powers: Floats, moments: Floats, row: int) -> None:
-    count = len(powers)
+def _add(weight: float, y: float, powers: Floats, count: int, moments: Floats, row: int) -> None:
     for k in range(count):
         moments[row, k] += weight * powers[k]
     for k in range(moments.shape[1] - count):
@@ -29,10 +33,10 @@ def _add(weight: float, y: float, powers: Floats, moments: Floats, row: int) -> 
 
 
 @inlined
-def _corner(points: Floats, i: int, corner: int, strides: Ints, offset: Floats) -> int:
+def _corner(points: Floats, i: int, corner: int, strides: Strides, offset: Floats) -> int:
     """Return the node at one corner of the cell of point i, and set the point's offset from it."""
     node = 0
-    for axis in range(len(offset)):
+    for axis in range(len(strides)):
         place = int(points[i, axis]) + ((corner >> axis) & 1)
         offset[axis] = points[i, axis] - place
         node += place * strides[axis]
@@ -40,10 +44,10 @@ def _corner(points: Floats, i: int, corner: int, strides: Ints, offset: Floats) 
 
 
 @inlined
-def _share(offset: Floats) -> float:
+def _share(offset: Floats, dim: int) -> float:
     """Return a node's weight in multilinear interpolation."""
     share = 1.0
-    for axis in range(len(offset)):
+    for axis in range(dim):
         share *= 1 - abs(offset[axis])
     return share
 
@@ -68,20 +72,20 @@ def sum_over_rows(
                 offset[axis] = rows[j, axis] - queries[i, axis]
                 exponent += rates[axis] * offset[axis] ** 2
             if exponent <= rates[0] * reach**2:
-                _monomials(offset, steps, len(steps), powers)
-                _add(math.exp(-exponent), y[j], powers, out, i)
+                _monomials(offset, steps, powers)
+                _add(math.exp(-exponent), y[j], powers, len(steps), out, i)
 
 
 @jit
-def share_among_nodes(rows: Floats, y: Floats, strides: Ints, steps: Ints, out: Floats) -> None:
+def share_among_nodes(rows: Floats, y: Floats, strides: Strides, steps: Steps, out: Floats) -> None:
     """Share each row among the corners of its cell, as moments about each. Nodes are integers."""
-    offset = np.empty(rows.shape[1])
+    offset = np.empty(len(strides))
     powers = np.empty(len(steps))
     for i in range(len(rows)):
-        for corner in range(1 << len(offset)):
+        for corner in range(1 << len(strides)):
             node = _corner(rows, i, corner, strides, offset)
-            _monomials(offset, steps, len(steps), powers)
-            _add(_share(offset), y[i], powers, out, node)
+            _monomials(offset, steps, powers)
+            _add(_share(offset, len(strides)), y[i], powers, len(steps), out, node)
 
 
 @jit
@@ -107,9 +111,8 @@ def factorise(moments: Floats, products: Ints, out: Floats) -> None:
 
 
 @inlined
-def _evaluate(factors: Floats, fit: int, powers: Floats) -> tuple[float, float]:
+def _evaluate(factors: Floats, fit: int, powers: Floats, terms: int) -> tuple[float, float]:
     """Return a fit's value at these monomials φ, and φ′S⁻¹φ. It overwrites them."""
-    terms = len(powers)
     value = 0.0
     variance = 0.0
     for j in range(terms):
@@ -130,15 +133,15 @@ def at_centres(factors: Floats, values: Floats, variances: Floats) -> None:
     for i in range(len(factors)):
         powers[:] = 0.0
         powers[0] = 1.0
-        values[i], variances[i] = _evaluate(factors, i, powers)
+        values[i], variances[i] = _evaluate(factors, i, powers, len(powers))
 
 
 @jit
 def blend(
     factors: Floats,
     queries: Floats,
-    strides: Ints,
-    steps: Ints,
+    strides: Strides,
+    steps: Steps,
     drops: Floats,
     values: Floats,
     variances: Floats,
@@ -146,18 +149,19 @@ def blend(
 ) -> None:
     """Add up the fits at the corners of each query's cell, each by its share.
 
-    ``drops`` says how far below 1 the kernel is, one node away along each axis.
+    ``steps`` are only those of the fit's own monomials. ``drops`` says how far below 1 the kernel
+    is, one node away along each axis.
     """
-    offset = np.empty(queries.shape[1])
-    powers = np.empty(factors.shape[2])
+    offset = np.empty(len(strides))
+    powers = np.empty(len(steps))
     for i in range(len(queries)):
-        for corner in range(1 << len(offset)):
+        for corner in range(1 << len(strides)):
             node = _corner(queries, i, corner, strides, offset)
-            _monomials(offset, steps, len(powers), powers)
-            value, variance = _evaluate(factors, node, powers)
-            share = _share(offset)
+            _monomials(offset, steps, powers)
+            value, variance = _evaluate(factors, node, powers, len(steps))
+            share = _share(offset, len(strides))
             own_weight = 1.0
-            for axis in range(len(offset)):
+            for axis in range(len(strides)):
                 own_weight *= 1 - drops[axis] * abs(offset[axis])
             values[i] += share * value
             variances[i] += share * variance

@@ -109,15 +109,17 @@ class Lattice:
     """Fits at the nodes of a lattice of this ``shape`` and ``spacing``, blended between them."""
 
     def __init__(self, rows: Rows, bandwidth: float, *, spacing: Floats, shape: Ints) -> None:
-        self._basis = basis = rows.basis
+        basis = rows.basis
         self._spacing = spacing
         self._shape = shape
-        self._strides = np.array([shape[axis + 1 :].prod() for axis in range(len(shape))])
+        self._strides = tuple(int(shape[axis + 1 :].prod()) for axis in range(len(shape)))
+        steps = tuple((earlier, axis) for earlier, axis in basis.steps.tolist())
+        self._own_steps = steps[: basis.terms]
         self._drops = -np.expm1(-((spacing / bandwidth) ** 2) / 2)
 
         shared = np.zeros((shape.prod(), basis.moments))
         places = self._places(rows.points)
-        _moments.share_among_nodes(places, rows.y, self._strides, basis.steps, shared)
+        _moments.share_among_nodes(places, rows.y, self._strides, steps, shared)
         moments = shared.T.reshape(-1, *shape)
         for axis, width in enumerate(bandwidth / spacing):
             of_points, of_y = np.split(moments, [len(basis.exponents)])
@@ -138,7 +140,7 @@ class Lattice:
         outside = ((places < 0) | (places >= self._shape - 1)).any(axis=1)
         places[outside] = 0
         found = Estimates(*np.zeros((3, len(places))))
-        _moments.blend(self._factors, places, self._strides, self._basis.steps, self._drops, *found)
+        _moments.blend(self._factors, places, self._strides, self._own_steps, self._drops, *found)
         found.variances[outside] = math.inf
         return found
 
