@@ -21,11 +21,6 @@ from theorykit.evidence.sequential import Stop, at_look, price
 KEY_NAMES = ("n", "truth", "replicate")
 VALUE_NAMES = ("risk",)
 
-_UNSEEN_TAIL = (
-    "But the noise has infinite variance, and so an estimator that is linear in y has infinite "
-    "squared risk, which no replicates can show: this holds only for one that resists outliers."
-)
-
 
 @dataclass(frozen=True, kw_only=True)
 class RateClaim:
@@ -41,8 +36,8 @@ class RateClaim:
         The power of the errors' size to which the loss is proportional, if that is known.
     from_theory
         Whether the claimed exponent is the one that theory gives for this loss.
-    infinite_variance
-        Whether the noise has no finite variance.
+    doubt
+        Why no replicates could support the claim, if that is so.
     r_star
         The class's effective dimension, if the band is about its minimax rate.
     tuning
@@ -55,7 +50,7 @@ class RateClaim:
     floor: float
     power: int | None
     from_theory: bool
-    infinite_variance: bool
+    doubt: str | None
     r_star: int | None
     tuning: str | None
     title: str
@@ -91,8 +86,8 @@ def risk_check(
     )
     verdict, reason = _given_mixing(verdict, reason, replicates)
     verdict, reason = _given_failures(verdict, reason, replicates, band, floor=claim.floor)
-    if claim.infinite_variance and verdict == Verdict.SUPPORTED and claim.power != 1:
-        reason += f" {_UNSEEN_TAIL}"
+    if claim.doubt and verdict != Verdict.CONTRADICTED:
+        verdict, reason = Verdict.INCONCLUSIVE, f"{claim.doubt} {reason}"
     if scope:
         reason += f" {scope}"
 

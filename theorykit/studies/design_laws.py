@@ -85,15 +85,12 @@ class GivenPoints:
             )
         return _inside(X, self.box)
 
-    def new_points(self, count: int, *, n: int, rng: np.random.Generator) -> Floats:
-        """Pick points from further designs of size n, since their law may depend on n."""
+    def new_points(self, count: int, *, n: int, rng: np.random.Generator) -> Floats | None:
+        """Pick points from further designs of size n; None if those are all the same."""
         designs = [self.points(n, rng) for _ in range(max(math.ceil(count / n), 2))]
         first, second = (np.sort(X, axis=0) for X in designs[:2])
         if np.array_equal(first, second):
-            raise InputError(
-                "design gives the same points every time, so there are no new points to draw "
-                "from it; draw them from rng, or use risk='design'"
-            )
+            return None
         return rng.permutation(np.vstack(designs))[:count]
 
     @property

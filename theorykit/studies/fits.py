@@ -72,13 +72,17 @@ class Fits(GrowingSource):
 
     def task(self, keys: list[Key]) -> Task:
         """Draw the data of some replicates, which share a size and a design."""
+        return self.task_on(self.problem.draw(keys), keys)
+
+    def task_on(self, data: Data, keys: list[Key]) -> Task:
+        """Pair the data of some replicates with the estimator."""
         n = keys[0][0]
         # A batch has one seed, which must not depend on how its size's replicates were split up.
         seed_key = (n,) if self.placement == Placement.ALL_CORES else keys[0]
         batch = _Batch(
             method=self._methods[n],
             keys=keys,
-            data=self.problem.draw(keys),
+            data=data,
             seed=int(self.problem.generator(Stream.ESTIMATOR, *seed_key).integers(2**31)),
             loss=self.problem.loss,
             keep_errors=self.problem.shares_points and self.problem.loss == NamedLoss.SQUARED,

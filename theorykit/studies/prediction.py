@@ -64,14 +64,9 @@ def predict(problem: Problem) -> Prediction | NoPrediction:
     return Prediction(rate=rate, formula=_FORMULAS[loss], provisos=tuple(_provisos(problem, cls)))
 
 
-def has_infinite_variance(problem: Problem) -> bool:
-    """Say whether the noise is known to have no finite variance."""
-    return isinstance(problem.noise, AddedNoise) and problem.noise.given.sd == math.inf
-
-
 def _obstacle(problem: Problem) -> str | None:
     """Say why no loss has a known rate, if that is so."""
-    if has_infinite_variance(problem):
+    if isinstance(problem.noise, AddedNoise) and problem.noise.given.sd == math.inf:
         return "the noise has infinite variance, under which the rate depends on the estimator"
     if problem.field and not isinstance(problem.noise, GaussianNoise):
         return "the rate under a field is known only for noise that is given as a Gaussian sd"

@@ -206,7 +206,13 @@ class Problem:
         if self.design_law is None:
             return self._uniform(NEW_POINTS, rng)
         if n not in self._new_points:
-            self._new_points[n] = self.design_law.new_points(NEW_POINTS, n=n, rng=rng)
+            points = self.design_law.new_points(NEW_POINTS, n=n, rng=rng)
+            if points is None:
+                raise InputError(
+                    "design gives the same points every time, so there are no new points to draw "
+                    "from it; draw them from rng, or use risk='design'"
+                )
+            self._new_points[n] = points
         return self._new_points[n]
 
     def _uniform(self, count: int, rng: np.random.Generator) -> Floats:

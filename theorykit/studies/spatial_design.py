@@ -74,7 +74,7 @@ class SpatialDesign:
         Columns that name this design in the table.
     sites
         ``"grid"``, or any other ``design`` that `check_rate` takes, in the unit cube. The test
-        sites follow its law; for a grid they are uniform.
+        sites follow its law; for a grid, or any fixed sites, they are uniform.
     """
 
     mean: Callable[[Floats, np.random.Generator], tuple[Floats, Floats]]
@@ -111,7 +111,9 @@ class SpatialDesign:
         else:
             training = self.grid.points
         if new is None:
-            unit = law.new_points(n // 10, n=n, rng=rng) if law else rng.random((n // 10, dim))
+            unit = law.new_points(n // 10, n=n, rng=rng) if law else None
+            if unit is None:
+                unit = rng.random((n // 10, dim))
             new = side * unit
         return np.vstack([training, new])
 

@@ -14,7 +14,8 @@ from theorykit.studies.fits import Fits
 from theorykit.studies.losses import GivenLoss, NamedLoss
 from theorykit.studies.methods import is_factory, recipe_of
 from theorykit.studies.noise_laws import GaussianNoise
-from theorykit.studies.prediction import NoPrediction, Prediction, has_infinite_variance, predict
+from theorykit.studies.outliers import infinite_risk
+from theorykit.studies.prediction import NoPrediction, Prediction, predict
 from theorykit.studies.problem import NEW_POINTS, Problem, RiskAt
 
 
@@ -71,7 +72,7 @@ def state_claim(
         power=problem.loss.power,
         from_theory=isinstance(theory, Prediction) and theory.rate.exponent == band.rate.exponent,
         r_star=r_star,
-        infinite_variance=has_infinite_variance(problem),
+        doubt=infinite_risk(fits),
         tuning=tuning,
         title=title or f"{fits.first.name} on {truths.summary}",
         text=" ".join([text, *_provenance(problem, band, theory)]),
