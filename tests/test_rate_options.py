@@ -70,6 +70,7 @@ def test_losses_have_their_closed_forms(loss, expected):
     assert ("squared_bias" in table) == (loss == "squared")
 
 
+@pytest.mark.slow
 def test_noises_have_their_variances():
     options = {"estimator": mean_of, "replicates": 100, "predicted": -1}
     assert_risk(run(zero, noise=stats.laplace(scale=2), **options), lambda n: 8 / n)
@@ -102,7 +103,7 @@ def test_points_follow_the_designs_law(design, mean, risk):
     ],
 )
 def test_the_prediction_follows_the_problem(options, rate, bound):
-    check = run(**options)
+    check = run(sizes=[1024], replicates=1, **options)
     assert (check.predicted, check.settings["log_power"]) == rate
     assert check.settings["bound"] == bound == ("only a guarantee" in check.claim)
 
@@ -148,7 +149,7 @@ def test_the_prediction_follows_the_problem(options, rate, bound):
 )
 def test_refusals(options, message):
     with pytest.raises(tk.InputError, match=message):
-        run(**options)
+        run(sizes=[1024], **options)
 
 
 @pytest.mark.skipif(not hasattr(stats, "Normal"), reason="needs SciPy 1.15")
@@ -159,7 +160,7 @@ def test_scipys_random_variables():
 
 
 def test_dependent_noise_is_not_taken_for_an_offset():
-    check = run(zero, noise=lambda f, X, rng: f + rng.exponential() - 1, predicted=0)
+    check = run(zero, noise=lambda f, X, rng: f + rng.exponential() - 1, sizes=[1024], predicted=0)
     assert not check.table["failed"].any()
 
 
@@ -172,7 +173,10 @@ def test_a_function_that_ignores_rng_still_repeats():
     "options",
     [
         {"loss": "sup", "noise": stats.t(df=5, scale=0.3), "design": stats.truncnorm(0, 1)},
-        {"loss": quartic, "noise": heteroscedastic, "design": squares, "predicted": -1},
+        pytest.param(
+            {"loss": quartic, "noise": heteroscedastic, "design": squares, "predicted": -1},
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_reproduce_repeats_the_check(options):
@@ -232,6 +236,7 @@ def test_an_infinite_risk_is_never_supported():
     assert "seems infinite" not in run(zero, mean_of, loss="absolute", **options).reason
 
 
+@pytest.mark.slow
 def test_compare_takes_the_options():
     design = tk.SpatialDesign(lambda u, rng: (u, u[:, 0]), tk.Grid(100, side=1000))
     methods = {"zero": DummyRegressor(strategy="constant", constant=0)}

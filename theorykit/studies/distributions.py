@@ -109,7 +109,8 @@ class Distribution:
         if not self._frozen:
             return None
         family = self.given.dist
-        if type(getattr(stats, family.name, None)) is not type(family):
+        namesake = getattr(stats, family.name, None)
+        if not isinstance(namesake, type(family)):
             return None
         values = [repr(np.asarray(value).tolist()) for value in self.given.args]
         values += [f"{k}={np.asarray(value).tolist()!r}" for k, value in self.given.kwds.items()]

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from theorykit.evidence.replicates import Key
 from theorykit.studies.fits import Fits
 from theorykit.studies.noise_laws import AddedNoise
 
@@ -38,7 +39,7 @@ def infinite_risk(fits: Fits) -> str | None:
 
 def _loss_with_outlier(fits: Fits, size: float) -> float:
     """Return the first replicate's loss, with one response made huge; NaN if the fit fails."""
-    keys = [(min(fits.counts), 0, 0)]
+    keys: list[Key] = [(min(fits.counts), 0, 0)]
     data = fits.problem.draw(keys)
     (y,) = data.responses
     y[len(y) // 2] = size * np.abs(y).max()
