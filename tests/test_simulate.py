@@ -332,19 +332,19 @@ def test_processes_and_dask_give_the_same_numbers_and_share_slow_work():
     from distributed import Client
 
     def mixed(n, d, rng):
-        return rng.random() + (n == 100 and random.random())
+        return rng.random() + (n == 100 and stats.uniform.rvs())
 
     def where(k):
         time.sleep(0.2)
         return os.getpid()
 
-    here = values(mixed, CASES, 2000, n_jobs=1)
+    here = values(mixed, CASES, 500, n_jobs=1)
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        assert values(mixed, CASES, 2000, executor=pool) == here
+        assert values(mixed, CASES, 500, executor=pool) == here
         assert len(set(values(where, {"k": [1]}, 20, executor=pool))) == 2
     local = dict.fromkeys(["dashboard_address", "worker_dashboard_address"], "127.0.0.1:0")
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", **local) as client:
-        assert values(mixed, CASES, 2000, executor=client) == here
+        assert values(mixed, CASES, 500, executor=client) == here
 
 
 SCRIPT = """

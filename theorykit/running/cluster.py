@@ -1,5 +1,6 @@
 """A Dask client as an executor."""
 
+import pickle
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from typing import Any
@@ -9,6 +10,11 @@ _LARGE = 2**18  # bytes, from which data go straight to a worker and stay out of
 
 class WorkerDiedError(Exception):
     """A task killed every worker that tried it."""
+
+
+def _pickled(function: Any, payload: bytes) -> bytes:
+    """Return a result as bytes. Dask is slow to size up and encode a list of objects."""
+    return pickle.dumps(function(payload))
 
 
 class Cluster:
@@ -24,7 +30,7 @@ class Cluster:
         if len(payload) >= _LARGE and self._client.nthreads():
             with suppress(OSError):  # that worker has just gone
                 data = self._client.scatter(payload, hash=False)
-        future: Future[Any] = self._executor.submit(function, data)
+        future: Future[Any] = self._executor.submit(_pickled, function, data)
         return future
 
     def result(self, future: "Future[Any]", function: Any, payload: bytes) -> Any:
@@ -37,7 +43,7 @@ class Cluster:
 
         try:
             with suppress(CancelledError, KilledWorker):
-                return future.result()
-            return self._executor.submit(function, payload).result()
+                return pickle.loads(future.result())
+            return pickle.loads(self._executor.submit(_pickled, function, payload).result())
         except KilledWorker:
             raise WorkerDiedError("it killed its workers, perhaps for lack of memory") from None

@@ -10,12 +10,14 @@ BATCH_SECONDS = 0.1
 
 _LARGEST = 8192  # replicates in a batch
 _GROWTH = 4  # the most in a batch, as a multiple of those that have been timed
+_AHEAD = 32  # or those that have been started, divided by this
 
 
 class Pacing:
     """Sizes each batch by the time that earlier ones took, and queues again what one left."""
 
     def __init__(self) -> None:
+        self._started = 0
         self._timed = 0
         self._seconds = 0.0
         self._waiting = deque[Key]()
@@ -29,6 +31,7 @@ class Pacing:
             size = min(self._size(), len(self._waiting))
             batch = [self._waiting.popleft() for _ in range(size)]
             self._sent[batch[0]] = batch
+            self._started += size
             yield batch
 
     def notice(self, results: list[Replicate]) -> None:
@@ -39,7 +42,9 @@ class Pacing:
         self._waiting.extendleft(reversed(left))
 
     def _size(self) -> int:
-        if not self._seconds:
-            return 1
-        affordable = int(0.8 * BATCH_SECONDS * self._timed / self._seconds)
-        return max(min(affordable, _GROWTH * self._timed, _LARGEST), 1)
+        """Grow even before any results are back, or a cluster would get thousands of tiny tasks."""
+        cautious = max(_GROWTH * self._timed, self._started // _AHEAD)
+        affordable = _LARGEST
+        if self._seconds:
+            affordable = int(0.8 * BATCH_SECONDS * self._timed / self._seconds)
+        return max(min(affordable, cautious, _LARGEST), 1)
