@@ -1,19 +1,40 @@
 """Turn a source's tasks into a tidy table: from the store where it can, and else by running."""
 
+import gc
 import math
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
 from theorykit.core.files import File
+from theorykit.core.threads import Shared
 from theorykit.evidence.check import Check
 from theorykit.evidence.replicates import Key, Replicate, Replicates
 from theorykit.running.progress import progress_bar
 from theorykit.running.reuse import Reuse
 from theorykit.running.source import Source
 from theorykit.running.workers import Job, Resources, Workers, using
+
+_MANY = 20_000  # replicates, from which collecting garbage takes a noticeable time
+
+
+@contextmanager
+def _fewer_full_collections() -> Iterator[None]:
+    """Keep the collector from walking all memory again and again as results pile up.
+
+    That took a quarter of the time of quick replicates. Young garbage is collected as usual.
+    """
+    young, middle, old = gc.get_threshold()
+    gc.set_threshold(young, middle, 30 * old)
+    try:
+        yield
+    finally:
+        gc.set_threshold(young, middle, old)
+
+
+_patient_collector = Shared(_fewer_full_collections)
 
 
 class Runner:
@@ -40,8 +61,12 @@ class Runner:
 
         None is started after the ``deadline``, on the monotonic clock.
         """
+        keys = self._source.planned() if keys is None else keys
+        with _patient_collector.held() if len(keys) >= _MANY else nullcontext():
+            return self._run(keys, deadline)
+
+    def _run(self, keys: list[Key], deadline: float) -> Replicates:
         source = self._source
-        keys = source.planned() if keys is None else keys
         if self._reuse:
             recall = self._reuse.recall(self._missing(keys), self._run_again)
             for key in recall.withdrawn:
@@ -52,10 +77,11 @@ class Runner:
         with progress_bar(self._label, total=sum(map(source.weight, missing))) as advance:
             while missing and not self._past(deadline):
                 for batch in self._compute(missing, deadline):
-                    self._done.update({replicate.key: replicate for replicate in batch})
+                    results = {replicate.key: replicate for replicate in batch}
+                    self._done.update(results)
                     if self._reuse:
                         self._reuse.save(batch)
-                    advance(sum([source.weight(replicate.key) for replicate in batch]))
+                    advance(sum(map(source.weight, results)))
                     if self._remote and self._past(deadline):
                         break
                 missing = self._missing(missing)

@@ -68,9 +68,10 @@ def entropy(stream: bytes, replicate: int) -> bytes:
 
 
 def generators(entropies: Iterable[bytes]) -> Iterator[np.random.Generator]:
-    """Yield a new generator for each `entropy`."""
-    for words in np.frombuffer(b"".join(entropies), "<u8").reshape(-1, 4):
-        yield np.random.Generator(np.random.PCG64(_Hashed(words)))  # type: ignore[arg-type]
+    """Make a new generator for each `entropy`."""
+    words = np.frombuffer(b"".join(entropies), "<u8").reshape(-1, 4)
+    sequences: Iterator[Any] = map(_Hashed, words)
+    return map(np.random.Generator, map(np.random.PCG64, sequences))
 
 
 class _Hashed(ISpawnableSeedSequence):

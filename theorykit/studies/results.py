@@ -78,7 +78,7 @@ def tidy_frame(
 
     notes = counted_events(rows, where)
     results = [row.values for row in rows]
-    failed = np.array([not values for values in results])
+    failed = ~np.fromiter(map(bool, results), bool)
     columns = {}
     for name in dict.fromkeys(itertools.chain.from_iterable(results)):
         columns[name] = np.array([values.get(name, np.nan) for values in results])
