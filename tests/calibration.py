@@ -5,6 +5,7 @@ the claims in a row are true. A problem is a function of a generator and of whet
 should be true. Only public calls are used, so an earlier version can be measured too.
 """
 
+import itertools
 import math
 import sys
 import warnings
@@ -12,6 +13,7 @@ import zlib
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 import theorykit as tk
 
@@ -388,6 +390,131 @@ def _(rng, true):
     noise = rng.standard_t(3, 3000) if true else np.where(rng.random(3000) < 0.01, 50, 1.0)
     noise *= 1 if true else rng.standard_normal(3000)
     return tk.fit_spatial(X, 3 * np.sin(4 * X[:, 0]) + noise, n_neighbors=10, rng=rng).check
+
+
+@problem("check_slope", "a missing logarithm", 1000)
+def _(rng, true):
+    n = (2.0 ** np.linspace(5, rng.integers(11, 25), 8)).repeat(rng.choice([5, 50]))
+    power = rng.choice([-1, 1, 2])
+    errors = np.log(n) ** power / n * rng.lognormal(0, rng.uniform(0.02, 0.3), len(n))
+    return tk.check_slope(n, errors, -1, log_power=power if true else 0)
+
+
+class Law(NamedTuple):
+    """A formula in one to three variables, the cases, and the true mean in each."""
+
+    formula: str
+    cases: pd.DataFrame
+    mean: np.ndarray
+
+
+def law_of(rng, true, *, scattered=False):
+    """A false claim is off by 0.12 to 0.6 in one exponent, or by a logarithm."""
+    names = ["n", "d", "s"][: rng.integers(1, 4)]
+    fewest = 5 if len(names) == 1 else 3
+    levels = [
+        rng.choice([4, 32]) * rng.choice([2.0, 4.0]) ** np.arange(rng.integers(fewest, fewest + 3))
+        for _ in names
+    ]
+    cases = pd.DataFrame(itertools.product(*levels), columns=names)
+    if scattered:
+        cases = cases.apply(lambda v: np.exp(rng.uniform(*np.log([v.min(), v.max()]), len(v))))
+    powers = rng.choice([-1, -0.5, 0.5, 1], len(names))
+    logs = rng.choice([0, 0, 1], len(names))
+    mean = (cases**powers * np.log(cases) ** logs).prod(axis=1).to_numpy()
+    wrong = rng.integers(len(names))
+    if not true and rng.random() < 0.3:
+        logs[wrong] = 1 - logs[wrong]
+    elif not true:
+        powers[wrong] += rng.choice([-1, 1]) * rng.uniform(0.12, 0.6)
+    factors = (f"{v}^({p}) * log({v})^{k}" for v, p, k in zip(names, powers, logs, strict=True))
+    return Law(" * ".join(factors), cases, mean)
+
+
+def scaling_of(law, factors):
+    """Check a law on its means times some factors, which have a row a case."""
+    runs = law.cases.loc[law.cases.index.repeat(factors.shape[1])]
+    return tk.check_scaling(runs.assign(value=(law.mean[:, None] * factors).ravel()), law.formula)
+
+
+def replicated(rng, law):
+    return mean_one(rng, (len(law.mean), rng.choice([5, 20, 50])))
+
+
+def with_lower_orders(rng, law):
+    terms = [lower_order(rng)(column.to_numpy()) for _, column in law.cases.items()]
+    return law._replace(mean=law.mean * np.prod(terms, axis=0))
+
+
+@problem("check_scaling", "none: replicates", 1000)
+def _(rng, true):
+    law = law_of(rng, true)
+    return scaling_of(law, replicated(rng, law))
+
+
+@problem("check_scaling", "none: one run a case", 1000)
+def _(rng, true):
+    law = law_of(rng, true)
+    return scaling_of(law, rng.lognormal(0, rng.uniform(0.01, 0.15), (len(law.mean), 1)))
+
+
+@problem("check_scaling", "none: scattered cases", 400)
+def _(rng, true):
+    law = law_of(rng, true, scattered=True)
+    return scaling_of(law, replicated(rng, law))
+
+
+@problem("check_scaling", "slow lower-order terms: replicates", 1000)
+def _(rng, true):
+    law = with_lower_orders(rng, law_of(rng, true))
+    return scaling_of(law, replicated(rng, law))
+
+
+@problem("check_scaling", "slow lower-order terms: exact", 400)
+def _(rng, true):
+    law = with_lower_orders(rng, law_of(rng, true))
+    return scaling_of(law, np.ones((len(law.mean), 1)))
+
+
+@problem("check_scaling", "heavy tails", 400)
+def _(rng, true):
+    law = law_of(rng, true)
+    shape = len(law.mean), rng.choice([5, 20, 50])
+    return scaling_of(law, 1 + rng.pareto(rng.uniform(1.2, 2.5), shape))
+
+
+@problem("check_scaling", "one wild row", 400)
+def _(rng, true):
+    law = law_of(rng, true)
+    factors = rng.lognormal(0, rng.choice([0, 0.05]), (len(law.mean), rng.choice([1, 5])))
+    size = rng.choice([-1, 1]) * 25 ** rng.uniform(-0.3, 1)
+    factors.flat[rng.integers(factors.size)] *= 10**size
+    return scaling_of(law, factors)
+
+
+@problem("check_scaling", "dependence across cases", 400)
+def _(rng, true):
+    """Each run logs a squared running mean as n grows, and is the same for all d and s."""
+    law = law_of(rng, true)
+    n, place = np.unique(law.cases["n"], return_inverse=True)
+    shape = len(n), rng.choice([1, 5, 20]), rng.choice([1, 10, 100])
+    steps = rng.standard_normal(shape) * np.sqrt(np.diff(n, prepend=0))[:, None, None]
+    factors = (steps.cumsum(axis=0) ** 2).mean(axis=2) / n[:, None]
+    return scaling_of(law, factors[place])
+
+
+@problem("check_scaling", "stopping under a budget", 1000)
+def _(rng, true):
+    law = with_lower_orders(rng, law_of(rng, true)) if rng.random() < 0.5 else law_of(rng, true)
+    means = dict(zip(law.cases.itertuples(index=False, name=None), law.mean, strict=True))
+    freedom = rng.choice([2, 10, 50])
+
+    def experiment(rng, **case):
+        return means[tuple(case.values())] * rng.chisquare(freedom)
+
+    cases = law.cases.to_dict("records")
+    options = {"replicates": 4, "budget": 0.4, "n_jobs": 1, "rng": rng}
+    return tk.check_scaling(experiment, law.formula, cases=cases, **options)
 
 
 class Shares(NamedTuple):

@@ -69,7 +69,7 @@ def test_tables_as_people_save_them(run, text):
         ("slope in --predicted -1", "n,error,error\n1,2,3", "two columns"),
         ("slope in --predicted -1", "", "empty"),
         ("slope in --predicted fast", CLEAN, "--predicted"),
-        ("slope in", CLEAN, "--predicted"),
+        ("slope in --bound", CLEAN, "--predicted"),
         ("slope missing --predicted -1", "", "missing: No such file"),
         ("verify nromig-gp", "", "did you mean 'norming-gp'"),
         ("check in", "noise = ", "in: Invalid value"),

@@ -73,5 +73,6 @@ from .studies.comparison import compare as compare
 from .studies.fitting import fit_spatial as fit_spatial
 from .studies.inequality import check_bound as check_bound
 from .studies.rate import check_rate as check_rate
+from .studies.scaling import check_scaling as check_scaling
 from .studies.simulation import simulate as simulate
 from .studies.spatial_design import SpatialDesign as SpatialDesign

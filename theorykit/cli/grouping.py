@@ -4,38 +4,14 @@ import shlex
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from enum import Enum, auto
 from typing import NamedTuple
 
 from theorykit.core.errors import InputError
-from theorykit.core.labels import words
 from theorykit.core.layouts import is_number
+from theorykit.core.roles import Role, suggested_role
 from theorykit.core.tables import Table
 
 _OWN_CURVE = 4  # sizes that a label needs before it could have a check of its own
-
-
-class Role(Enum):
-    """What a column is to a check of slopes."""
-
-    #: Each label is a curve of its own.
-    GROUP = auto()
-    #: Rows with one label come from one run.
-    RUN = auto()
-    #: It says nothing about how rows belong together.
-    OTHER = auto()
-    #: It splits the rows, but could be either of the first two.
-    UNCLEAR = auto()
-
-
-# The first role with a word in a column's name is the one that the name suggests.
-_WORDS = {
-    Role.OTHER: "seconds secs sec ms time runtime elapsed wall cpu memory iterations iters "
-    "se sd std stderr err error rate eoc note notes comment comments remark date timestamp status",
-    Role.RUN: "seed replicate replication rep repeat repetition run trial path chain fold rng",
-    Role.GROUP: "method estimator scheme model solver algorithm algo variant kernel problem "
-    "case group series dataset config norm metric degree dim dimension",
-}
 
 
 class Grouping(NamedTuple):
@@ -94,7 +70,7 @@ def infer_grouping(
     found = Grouping(by=list(by), paths=list(paths), unused=[])
     remaining = [k for k in range(len(table.header)) if k not in {*by, *paths, *ignored, *measured}]
     labels = {k: labels_of(table, k, sizes) for k in remaining}
-    suggested = {k: _suggested(table.header[k], labels[k]) for k in remaining}
+    suggested = {k: suggested_role(table.header[k], labels[k]) for k in remaining}
 
     def role(k: int) -> Role:
         """Judge a column within each group found so far, and return its weightiest role."""
@@ -147,21 +123,6 @@ def _refuse_repeats_in_a_run(table: Table, found: Grouping, sizes: Sequence[floa
                     f"same size and {name}. Add a column that tells them apart, or give --ignore "
                     f"{shlex.quote(name)} if they are replicates"
                 )
-
-
-def _suggested(name: str, labels: list[str]) -> Role | None:
-    """Return the role that a column's name suggests, or labels such as run1 and run2."""
-    if not name:
-        return Role.OTHER if all(map(is_number, labels)) else None
-    if words(name) == ["random", "state"]:
-        return Role.RUN
-    for role, vocabulary in _WORDS.items():
-        if set(words(name)) & set(vocabulary.split()):
-            return role
-    runs = set(_WORDS[Role.RUN].split())
-    if all(words(label) and set(words(label)) <= runs for label in set(labels)):
-        return Role.RUN
-    return None
 
 
 def _role(suggested: Role | None, rows: list[tuple[str, float]]) -> Role:

@@ -167,7 +167,13 @@ def report(
 @app.command()
 def slope(
     table: Annotated[Path, Argument(help="A table with the columns n (or h, or dt) and error.")],
-    predicted: Annotated[str, Option(help="The signed exponent, such as -0.8 or -2/3.")],
+    predicted: Annotated[
+        str | None,
+        Option(help="An exponent such as -2/3, or a formula such as d/n. With none, estimate it."),
+    ] = None,
+    rival: Annotated[
+        list[str] | None, Option(help="Another formula, to tell from the first. May repeat.")
+    ] = None,
     tolerance: Annotated[float | None, Option(help="Half-width of the band of slopes.")] = None,
     bound: Annotated[bool, Option("--bound", help="Claim only 'at least this fast'.")] = False,
     log_power: Annotated[float, Option(help="Divide out (log n) to this power.")] = 0,
@@ -175,12 +181,15 @@ def slope(
         float | None, Option(help="Errors at or below this are round-off, and set aside.")
     ] = None,
     limit: Annotated[
-        str | None, Option(help="Where sizes go: 0 or inf. By default 0 for a step such as h.")
+        list[str] | None,
+        Option(help="Where sizes go: 0, inf, or like h=0. May repeat."),
     ] = None,
     n_column: Annotated[
         str | None, Option(help="The column of sizes; by default n, or else a step.")
     ] = None,
-    error_column: Annotated[str, Option(help="The column of errors.")] = "error",
+    error_column: Annotated[
+        str | None, Option(help="The column of errors; by default error, or else value.")
+    ] = None,
     by: Annotated[
         list[str] | None, Option(help="A column such as method: one check a label. May repeat.")
     ] = None,
@@ -195,39 +204,41 @@ def slope(
     export: Export = None,
     json: Json = False,
 ) -> Exit:
-    """Check the slope of your own errors. Exits as check does."""
-    from theorykit.cli.slope import Columns, parse_limit, run
-    from theorykit.core.arguments import number
+    """Check or estimate the rate of your own errors. Exits as check does."""
+    from theorykit.cli.parts import Columns
+    from theorykit.cli.slope import Request
 
     flags = {
         "predicted": predicted,
+        "rival": rival,
         "bound": bound,
         "tolerance": tolerance,
         "log-power": log_power or None,
         "floor": floor,
         "limit": limit,
         "n-column": n_column,
-        "error-column": None if error_column == "error" else error_column,
+        "error-column": error_column,
         "by": by,
         "paths": paths,
         "ignore": ignore,
     }
     title = title or f"Errors in {table.name}"
-    pending = run(
-        source(table),
-        Columns(size=n_column, error=error_column, by=by or [], paths=paths, ignore=ignore or []),
-        number("--predicted", predicted),
+    request = Request(
+        path=source(table),
+        predicted=predicted,
+        rivals=rival or [],
+        tolerance=tolerance,
+        bound=bound,
+        log_power=log_power,
+        floor=floor,
+        limits=limit or [],
+        size=n_column,
+        error=error_column,
+        columns=Columns(by=by or [], paths=[paths] if paths else [], ignore=ignore or []),
         title=title,
         command=command_line(["slope", table.name], flags),
-        options={
-            "tolerance": tolerance,
-            "bound": bound,
-            "log_power": log_power,
-            "floor": floor,
-            "limit": parse_limit(limit),
-        },
     )
-    checks = list(pending)
+    checks = list(request.checks())
     delivery = Delivery(
         name=table.stem, title=title, out=out, json=json, exports=export, inputs=[table]
     )

@@ -5,19 +5,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import theorykit as tk
-from theorykit.claims.annotation import annotated
-from theorykit.cli.grouping import Grouping, column_name, groups, infer_grouping, labels_of
-from theorykit.core.arguments import Floats, rows_as_lines
+from theorykit.cli.parts import Columns, parts
+from theorykit.core.arguments import Floats, number, one_of
 from theorykit.core.errors import InputError
+from theorykit.core.layouts import is_number
 from theorykit.core.tables import Table
 from theorykit.evidence.check import Check
+from theorykit.formulas.names import TOKEN
 
-MAX_GROUPS = 200
+_ERRORS = ("error", "value")  # the usual names of the column of errors
 #: Names of sizes that are refined towards zero.
 _STEPS = (
     "h",
@@ -48,77 +48,126 @@ _LIMITS = {"0": 0.0, "inf": math.inf, "infinity": math.inf, "∞": math.inf}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Columns:
-    """What the user said of the table's columns. With no ``size``, it is n or else a step."""
+class Request:
+    """What the user asked of ``theorykit slope``; the fields are its options."""
 
+    path: Path
+    predicted: str | None
+    rivals: list[str]
+    tolerance: float | None
+    bound: bool
+    log_power: float
+    floor: float | None
+    limits: list[str]
     size: str | None
-    error: str
-    by: list[str]
-    paths: str | None
-    ignore: list[str]
+    error: str | None
+    columns: Columns
+    title: str
+    command: str
+
+    def checks(self) -> Iterator[Check]:
+        """Read the table, and yield a check for each group of its rows."""
+        if self.predicted is None:
+            given = {"tolerance": self.tolerance, "bound": self.bound, "log-power": self.log_power}
+            _refuse({**given, "rival": self.rivals}, "needs --predicted")
+            return self._of_one_size(None)
+        has_name = any(token["name"] for token in TOKEN.finditer(self.predicted))
+        if has_name and not is_number(self.predicted):
+            unused = {"log-power": self.log_power, "floor": self.floor, "n-column": self.size}
+            _refuse(unused, "goes with an exponent, but --predicted is a formula")
+            return self._of_a_formula(self.predicted)
+        _refuse({"rival": self.rivals}, "needs a formula as --predicted, such as 1/n")
+        return self._of_one_size(number("--predicted", self.predicted))
+
+    def _of_one_size(self, predicted: float | Fraction | None) -> Iterator[Check]:
+        """Check an exponent; or with none, estimate it."""
+        table = Table(self.path, [self.size or ("n", *_STEPS), self.error or _ERRORS])
+        size = self.size or _size_column(table, predicted)
+        error = self._error_column(table)
+        sizes, errors = _measurements(table, size=size, error=error)
+        limit = self._limits([size]).get(size)
+        for part in parts(table, sizes.tolist(), self.columns, measured=[size, error]):
+            n, own = sizes[part.rows], errors[part.rows]
+            options: dict[str, Any] = {
+                "limit": limit,
+                "paths": part.runs,
+                "floor": self.floor,
+                "size_name": size,
+            }
+            title = part.titled(self.title)
+            with part.blamed():
+                if predicted is None:
+                    check = tk.estimate_rate(n, own, **options).check(title)
+                else:
+                    check = tk.check_slope(
+                        n,
+                        own,
+                        predicted,
+                        tolerance=self.tolerance,
+                        bound=self.bound,
+                        log_power=self.log_power,
+                        title=title,
+                        **options,
+                    )
+            yield part.annotated(check, command=self.command)
+
+    def _of_a_formula(self, formula: str) -> Iterator[Check]:
+        from theorykit.formulas.parse import parse
+        from theorykit.studies.observations import frame_of, further_variables
+
+        terms = [parse(text, declared=()) for text in (formula, *self.rivals)]
+        named = sorted({name for term in terms for name in term.names()})
+        table = Table(self.path, [self.error or _ERRORS])
+        for name in named:
+            if not table.has(name):
+                present = ", ".join(repr(cell) for cell in table.header if cell)
+                raise InputError(
+                    f"--predicted or --rival names {name!r}, but {self.path} has only {present}"
+                )
+        error = self._error_column(table)
+        frame = frame_of(table, [*named, error])
+        stated = {table.header[k] for k in self.columns.positions(table)} - {*named, error}
+        candidates = frame[[name for name in frame if name not in stated]]
+        further, _ = further_variables(candidates, named=named, value=error, pooled=False)
+        variables = [*named, *further]
+        frame = frame[[name for name in frame if name in (*variables, error)]]
+        frame.attrs.clear()
+        cases = frame.groupby(variables).ngroup().tolist()
+        for part in parts(table, cases, self.columns, measured=[*variables, error]):
+            with part.blamed():
+                check = tk.check_scaling(
+                    frame.iloc[part.rows],
+                    formula,
+                    error,
+                    rivals=self.rivals,
+                    bound=self.bound,
+                    limit=self._limits(variables),
+                    variables=further,
+                    tolerance=self.tolerance,
+                    title=part.titled(self.title),
+                )
+            yield part.annotated(check, command=self.command)
+
+    def _error_column(self, table: Table) -> str:
+        return self.error or next(name for name in _ERRORS if table.has(name))
+
+    def _limits(self, names: list[str]) -> dict[str, float]:
+        """Return what these variables tend to, where ``--limit`` or the name of a step says."""
+        limits = {name: 0.0 for name in names if _is_step(name)}
+        for text in self.limits:
+            name, _, end = text.rpartition("=")
+            if end.strip().casefold() not in _LIMITS:
+                raise InputError(f"--limit must be 0 or inf, or like h=0, got {text!r}")
+            chosen = [one_of("variable in --limit:", name.strip(), names)] if name else names
+            limits |= dict.fromkeys(chosen, _LIMITS[end.strip().casefold()])
+        return limits
 
 
-def parse_limit(text: str | None) -> float | None:
-    """Return the number that ``--limit`` means."""
-    if text is None:
-        return None
-    if text.casefold() not in _LIMITS:
-        raise InputError(f"--limit must be 0 or inf, got {text!r}")
-    return _LIMITS[text.casefold()]
-
-
-def run(
-    path: Path,
-    columns: Columns,
-    predicted: float | Fraction,
-    *,
-    title: str,
-    command: str,
-    options: dict[str, Any],
-) -> Iterator[Check]:
-    """Read the table, and yield a check for each group. ``options`` go to `check_slope`."""
-    table = Table(path, [columns.size or ("n", *_STEPS), columns.error])
-    size = columns.size or _size_column(table, predicted)
-    sizes, errors = _measurements(table, size=size, error=columns.error)
-    if options["limit"] is None and _is_step(size):
-        options = options | {"limit": 0}
-
-    size_list = sizes.tolist()
-    grouping = infer_grouping(
-        table,
-        size_list,
-        by=_positions(table, columns.by),
-        paths=_positions(table, [columns.paths] if columns.paths else []),
-        ignored=_positions(table, columns.ignore),
-        measured=[table.position(size), table.position(columns.error)],
-    )
-    curves = groups(table, grouping.by, size_list)
-    if len(curves) > MAX_GROUPS:
-        raise InputError(
-            f"{_names(table, grouping.by)} makes {len(curves):,} groups, over the limit of "
-            f"{MAX_GROUPS}; pass a column to --ignore to pool them"
-        )
-    run_labels = [labels_of(table, k, size_list) for k in grouping.paths]
-    runs = [", ".join(labels) for labels in zip(*run_labels, strict=True)]
-    for labels, rows in curves.items():
-        pairs = zip(grouping.by, labels, strict=True)
-        group = ", ".join(f"{column_name(table, k)} {label}" for k, label in pairs)
-        with_lines = partial(rows_as_lines, lines=[table.lines[row] for row in rows])
-        try:
-            check = tk.check_slope(
-                sizes[rows],
-                errors[rows],
-                predicted,
-                paths=[runs[row] for row in rows] if runs else None,
-                size_name=size,
-                title=f"{group}: {title}" if group else title,
-                **options,
-            )
-        except InputError as error:
-            raise InputError(f"{path}: {with_lines(str(error))}") from None
-        has_replicates = len(set(sizes[rows])) < len(rows)
-        notes = [*table.notes, *_notes(table, grouping, has_replicates=has_replicates)]
-        yield annotated(check, notes=notes, reproduce=command, reword=with_lines)
+def _refuse(options: dict[str, Any], why: str) -> None:
+    """Raise if any of these options was given."""
+    for name, value in options.items():
+        if value:
+            raise InputError(f"--{name} {why}")
 
 
 def _measurements(table: Table, *, size: str, error: str) -> tuple[Floats, Floats]:
@@ -140,32 +189,14 @@ def _is_step(name: str) -> bool:
     return without_unit.casefold() in {step.casefold() for step in _STEPS}
 
 
-def _size_column(table: Table, predicted: float | Fraction) -> str:
+def _size_column(table: Table, predicted: float | Fraction | None) -> str:
     """Choose among n and the steps. One that never changes is no size, unless it is alone."""
     present = [name for name in ("n", *_STEPS) if table.has(name)]
     varying = [name for name in present if len(set(table.cells(table.position(name)))) > 1]
     candidates = varying or present[:1]
     # Errors fall as n grows and as a step shrinks, so a negative exponent can only be that of n.
-    if len(candidates) == 1 or (candidates[0] == "n" and predicted < 0):
+    if len(candidates) == 1 or (candidates[0] == "n" and predicted is not None and predicted < 0):
         return candidates[0]
     raise InputError(
         f"{table.path}: the sizes could be {' or '.join(candidates)}; say which with --n-column"
     )
-
-
-def _positions(table: Table, lists: list[str]) -> list[int]:
-    """Find the columns in lists of names. An index with no name goes by "column 1"."""
-    unnamed = {column_name(table, k): k for k, name in enumerate(table.header) if not name}
-    names = [name for text in lists for name in table.listed(text)]
-    return [unnamed[name] if name in unnamed else table.position(name) for name in names]
-
-
-def _names(table: Table, positions: list[int]) -> str:
-    return " and ".join(column_name(table, k) for k in positions)
-
-
-def _notes(table: Table, grouping: Grouping, *, has_replicates: bool) -> Iterator[str]:
-    if grouping.paths:
-        yield f"Rows with the same {_names(table, grouping.paths)} are taken to come from one run."
-    if grouping.unused and has_replicates:
-        yield f"Rows of one size are replicates, whatever their {_names(table, grouping.unused)}."

@@ -1,17 +1,21 @@
 """Write the call that repeats a check."""
 
+import math
+import re
 import textwrap
 from collections.abc import Mapping
 from typing import Any
 
 _LINE = 92  # characters of a call that stays on one line
 _WRAPPED = 88
+_QUOTED = re.compile(r"(['\"]).*?\1")  # a break inside would not run
+_GLUE = "\0"  # stands for a space at which no line may break
 
 
 def call(function: str, code: list[str], settings: Mapping[str, Any]) -> str:
     """Return ``tk.function(…)``, with arguments that are code already and then the settings."""
     parts = list(code)
-    options = [f"{name}={value!r}" for name, value in settings.items() if value is not None]
+    options = [f"{name}={_code(value)}" for name, value in settings.items() if value is not None]
     if options:
         parts.append(", ".join(options))
     one_line = f"tk.{function}({', '.join(parts)})"
@@ -20,8 +24,16 @@ def call(function: str, code: list[str], settings: Mapping[str, Any]) -> str:
 
     lines = []
     for part in parts:
-        holds_formula = "analyze(" in part  # a break inside its quotes would not run
-        width = len(part) + 1 if holds_formula else _WRAPPED
-        lines += textwrap.wrap(f"{part},", width, break_long_words=False, break_on_hyphens=False)
-    body = textwrap.indent("\n".join(lines), "    ")
+        unbreakable = _QUOTED.sub(lambda quoted: quoted[0].replace(" ", _GLUE), part)
+        lines += textwrap.wrap(
+            f"{unbreakable},", _WRAPPED, break_long_words=False, break_on_hyphens=False
+        )
+    body = textwrap.indent("\n".join(lines), "    ").replace(_GLUE, " ")
     return f"tk.{function}(\n{body}\n)"
+
+
+def _code(value: Any) -> str:
+    """Write a setting as code. Infinity's own name would not run."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key!r}: {_code(item)}" for key, item in value.items()) + "}"
+    return "math.inf" if isinstance(value, float) and value == math.inf else repr(value)

@@ -187,13 +187,17 @@ class Check:
         return self._figure(self.predicted), self._figure(self.measured), interval
 
     def _figure(self, value: float) -> str:
-        spec = ".3f" if self.quantity in _EXPONENTS else ".3g"
+        spec = ".3f" if self._is_exponent else ".3g"
         return signed(value, spec).replace("inf", "∞").replace("nan", _BLANK)
+
+    @property
+    def _is_exponent(self) -> bool:
+        return self.quantity.partition(" in ")[0] in _EXPONENTS
 
     @property
     def _has_interval(self) -> bool:
         low, high = self.interval
-        return not math.isnan(self.measured) and (low != high or self.quantity in _EXPONENTS)
+        return not math.isnan(self.measured) and (low != high or self._is_exponent)
 
     def headline(self) -> str:
         """Give the measurement and the prediction in one line."""

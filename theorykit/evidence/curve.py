@@ -13,6 +13,7 @@ from theorykit.evidence.correlation import dependence
 
 _BEND_LEVEL = 0.998  # strict, since several tails are tried
 _TAILS = 8
+_BORROWED = 10  # degrees of freedom that a size's variance takes from the others'
 
 
 class Cause(Enum):
@@ -148,6 +149,18 @@ class Curve:
             return np.zeros(len(known))
         single = np.average((variance * self.count)[known], weights=self.freedom[known])
         return np.where(known, variance, single / self.count)
+
+    def moderated(self) -> tuple[Floats, Floats]:
+        """Return the log of each mean, freed of its bias, and its variance, to weight a fit by.
+
+        A few replicates give their own variance too roughly, and too low just when their mean is
+        low. So each is drawn towards the average of all.
+        """
+        single = self.log_variance() * self.count
+        usual = np.average(single, weights=self.freedom) if self.freedom.any() else 0.0
+        variances = (self.freedom * single + _BORROWED * usual) / (self.freedom + _BORROWED)
+        variances /= self.count
+        return np.log(self.mean) + variances / 2, variances
 
     def slope(self, level: float) -> Slope:
         """Fit a line to log mean error, with equal weight on every size.

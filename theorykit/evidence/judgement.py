@@ -16,6 +16,7 @@ from theorykit.evidence.band import Band
 from theorykit.evidence.check import Measurement, Verdict
 from theorykit.evidence.curve import Cause, Curve, Runs, Slope, line
 from theorykit.evidence.extrapolation import Extrapolation
+from theorykit.evidence.logarithms import drift_from_claim, powers_left, shows_a_logarithm
 from theorykit.evidence.rate import Rate, signed
 from theorykit.evidence.screening import Rows, Screening, screen
 
@@ -128,12 +129,12 @@ def judge(curve: Curve, band: Band) -> Judgement:
     """Judge the band's claim on sizes that all count, with any known logarithm divided out."""
     if not long_enough(curve):
         return _too_few_sizes(curve, band)
-    by_limit = None if curve.noisy else _by_limit(curve, band)
+    followed = None if curve.noisy else by_limit(curve, band)
     if band.stated:
-        if by_limit:  # the curvature of noise-free errors is no sign of dependence
+        if followed:  # the curvature of noise-free errors is no sign of dependence
             curve = replace(curve, runs=Runs.SEPARATE)
         return _by_band(curve.slope(band.level), band)
-    return by_limit or _allowing_for_lower_orders(curve, band)
+    return followed or _minding_logarithms(_allowing_for_lower_orders(curve, band), curve, band)
 
 
 def equivalence_test(slope: Slope, band: Band) -> Verdict:
@@ -169,7 +170,7 @@ def _by_band(slope: Slope, band: Band) -> Judgement:
     return Judgement(slope, verdict, f"{found} {where} {band}. {remedy(slope, band)}")
 
 
-def _by_limit(curve: Curve, band: Band) -> Judgement | None:
+def by_limit(curve: Curve, band: Band) -> Judgement | None:
     """Judge noise-free errors by where their local slopes lead; None if there may be noise."""
     local = LocalSlopes.of(*curve.logs)
     first, last = float(local.slopes[0]), float(local.slopes[-1])
@@ -276,6 +277,25 @@ def _allowing_for_lower_orders(curve: Curve, band: Band) -> Judgement:
         "would decide it, or state a tolerance."
     )
     return Judgement(slope._replace(cause=Cause.BEND), Verdict.INCONCLUSIVE, reason)
+
+
+def _minding_logarithms(judgement: Judgement, curve: Curve, band: Band) -> Judgement:
+    """Contradict a claim that plainly lacks a logarithm, or say which powers of one it may lack."""
+    if judgement.verdict == Verdict.CONTRADICTED:
+        return judgement
+    found = drift_from_claim(curve, band)
+    logarithm = band.axis.logarithm
+    slope = judgement.slope
+    if band.excess(slope.low, slope.high) <= _SLACK or not shows_a_logarithm(found, band):
+        left = powers_left(found.log_power, logarithm, bound=band.bound)
+        return judgement._replace(reason=judgement.reason + left)
+    power = float(band.rate.log_power) + found.log_power.value
+    reason = (
+        f"{_found(slope, band)} is {_side(slope, band)} than the claimed "
+        f"{band.written(band.centre)}. No lower-order term explains that, but a logarithm does: "
+        f"the data have a factor near ({logarithm})^({signed(power, '.2g')})."
+    )
+    return Judgement(slope, Verdict.CONTRADICTED, reason)
 
 
 def _curves_away(curve: Curve, band: Band) -> bool:

@@ -52,7 +52,8 @@ def estimate(curve: Curve, level: float) -> Estimate:
     forms = _Forms(curve)
     if curve.noisy:
         return forms.estimate(level)
-    if exact := forms.exact():
+    exact = forms.exact()
+    if exact:
         return exact
     fitted = forms.estimate(level)
     limit = leading_term(curve)
@@ -162,7 +163,8 @@ class _Forms:
         log_powers = [*ranges.get(LOG_POWER, none), law.log_power]
         if law.log_power:  # what seems a logarithm may be a lower-order term
             for gap in _GAPS:
-                if ends := self.surface.with_lower_order(gap, most_squares=best.squares + rise):
+                ends = self.surface.with_lower_order(gap, most_squares=best.squares + rise)
+                if ends:
                     exponents += ends
                     log_powers.append(0)
         return Estimate(

@@ -106,7 +106,8 @@ class Findings:
     def doubt(self) -> str | None:
         """Say why the law should not be trusted, if it should not."""
         screening, agreement = self.screening, self.estimate.agreement
-        if fault := screening.fault or screening.heavy_tail:
+        fault = screening.fault or screening.heavy_tail
+        if fault:
             return fault
         if self.limit_in_doubt:
             return "The sizes lie on both sides of 1, and may tend to 0; say which with limit."

@@ -39,7 +39,8 @@ class Race(NamedTuple):
 
 def race(ratio: Curve, level: float, *, least_width: float) -> Race:
     """Judge a ratio, whose slope's half-width is known to be at least ``least_width``."""
-    if not ratio.noisy and (followed := _by_limit(ratio)):
+    followed = None if ratio.noisy else _by_limit(ratio)
+    if followed:
         return followed
     slope = ratio.slope(level)
     if least_width > min(slope.high - slope.value, slope.value - slope.low):

@@ -134,7 +134,8 @@ def _from_table(check: Check, table: pd.DataFrame, axis: Axis, name: str) -> Cur
 
 def _doubt(check: Check, curve: Curve) -> str | None:
     """Find what, in a check's own record, makes its means unsafe."""
-    if failed := int(check.table["failed"].sum() if "failed" in check.table else 0):
+    failed = int(check.table["failed"].sum()) if "failed" in check.table else 0
+    if failed:
         return (
             f"Of its replicates {failed} failed, perhaps just those with the largest errors, so "
             "the rest prove nothing. Mend the cause, or give the estimator a fallback."

@@ -19,13 +19,23 @@ _HEAVY = 0.65  # Hill's estimate, above which the mean may not exist
 
 
 class Rows(NamedTuple):
-    """One error for each run, at sizes that grow. The rest is as in `Curve.gather`."""
+    """One error for each run, at sizes that grow. The rest is as in `Curve.gather`.
+
+    ``places`` has their places in the user's table, if they are only some of its rows.
+    """
 
     n: Floats
     errors: Floats
     truths: Ints | None = None
     paths: Ints | None = None
     runs: Runs = Runs.SEPARATE
+    places: Ints | None = None
+
+    def named(self, which: NDArray[np.bool_]) -> str:
+        """Name some of them, by their places in the user's table."""
+        if self.places is not None:
+            which = np.bincount(self.places, which) > 0
+        return arguments.rows(which)
 
 
 @dataclass
@@ -98,7 +108,7 @@ class _Screener:
     def _set_aside_zeros(self) -> None:
         self._set_aside(np.flatnonzero(self.curve.mean == 0), "zero")
         events = np.bincount(self.size_of_row, self.rows.errors > 0, len(self.curve.n))
-        rare = (events < _FEWEST_EVENTS) & (self.curve.count - events >= _FEWEST_EVENTS)
+        rare = too_rare(events, self.curve.count)
         self._set_aside(np.flatnonzero(rare), f"zero in all but under {_FEWEST_EVENTS} runs")
 
     def _set_aside_wild_sizes(self) -> None:
@@ -112,7 +122,7 @@ class _Screener:
             fellows = errors[self.size_of_row == self.size_of_row[culprit][0]]
             if wild.high and fellows.min() * 100 < fellows.max():
                 self.found.fault = (
-                    f"One run, in {arguments.rows(culprit)}, has {self.name} "
+                    f"One run, in {self.rows.named(culprit)}, has {self.name} "
                     f"{errors[culprit][0]:.3g} and outweighs the others of its size. If such runs "
                     "belong, they set the mean and many more replicates are needed; if not, drop "
                     "it."
@@ -124,7 +134,7 @@ class _Screener:
                 self.found.fault = _spike(self.axis, self.name, self.curve.n[wild.sizes])
                 return
             side = "above" if wild.high else "below"
-            what = f"far {side} the line of its neighbours: {arguments.rows(there)}"
+            what = f"far {side} the line of its neighbours: {self.rows.named(there)}"
             self._set_aside(wild.sizes, what)
 
     def _examine_end(self, *, look_for_floor: bool) -> None:
@@ -141,6 +151,11 @@ class _Screener:
             self.found.stall = stall.start
         elif len(kept) > 4 and _distances(curve, kept[-1:], kept[:-1])[0] > 1:
             self.found.fault = _spike(self.axis, self.name, curve.n[kept[-1:]])
+
+
+def too_rare(events: Ints, runs: Ints) -> NDArray[np.bool_]:
+    """Say where too few of the runs are nonzero for their mean to be known."""
+    return (events < _FEWEST_EVENTS) & (runs - events >= _FEWEST_EVENTS)
 
 
 def _spike(axis: Axis, name: str, sizes: Floats) -> str:
@@ -201,6 +216,13 @@ def _heavy_tail(rows: Rows, used: NDArray[np.bool_], name: str) -> str | None:
     if rows.truths is not None:
         truths = rows.truths[keep]
         relative -= (np.bincount(truths, relative) / np.maximum(np.bincount(truths), 1))[truths]
+    return heavy_tail(relative, name=name)
+
+
+def heavy_tail(relative: Floats, *, name: str) -> str | None:
+    """Say so if some values may have no mean, given the log of each over its typical level."""
+    if len(relative) < 4 * FEWEST:
+        return None
     ratios = np.exp(relative.clip(-700, 700))
     if Tail.of(ratios, tail_count(len(ratios))).index <= _HEAVY:
         return None

@@ -148,21 +148,34 @@ def _next_counts(look: Look, slope: Slope, counts: Counts, *, larger: int | None
     return counts | max(affordable, key=lambda step: step.worth).counts
 
 
+def allocate(
+    r: Ints, *, weights: Floats, noise: Floats, seconds: Floats, spend: float
+) -> Ints | None:
+    """Return more replicates for each case, to narrow a weighted sum of their log means.
+
+    This is Neyman's allocation, floored so that every case keeps a say. ``noise`` has the variances
+    with ``r`` replicates, and ``seconds`` the cost of one more. It is None if so many seconds to
+    ``spend`` would add under a fifth.
+    """
+    share = (abs(weights) + abs(weights).mean() / 2) * np.sqrt(noise * r / seconds + 1e-300)
+    for scale in np.geomspace(2, 0.01, 60) * (r @ seconds + spend) / (share @ seconds):
+        more = np.clip(np.ceil(scale * share), r, np.minimum(8 * r, MAX_REPLICATES))
+        if 0 < (more - r) @ seconds <= spend and more.sum() >= 1.2 * r.sum():
+            return np.asarray(more, dtype=int)
+    return None
+
+
 def _more_replicates(look: Look, r: Ints, wobble: float) -> _Step | None:
-    """Share replicates by Neyman's allocation, floored so that every size keeps a say."""
     n, seconds = look.curve.n, look.seconds
     noise = look.curve.log_variance()
     weights, _ = line(*look.curve.logs)
-    share = (abs(weights) + abs(weights).mean() / 2) * np.sqrt(noise * r / seconds + 1e-300)
     spend = min(float(r @ seconds), look.left)
-    for scale in np.geomspace(2, 0.01, 60) * (r @ seconds + spend) / (share @ seconds):
-        more = np.clip(np.ceil(scale * share), r, np.minimum(8 * r, MAX_REPLICATES))
-        cost = (more - r) @ seconds
-        if 0 < cost <= spend and more.sum() >= 1.2 * r.sum():
-            gain = slope_variance(n, noise + wobble) - slope_variance(n, noise * r / more + wobble)
-            counts = {int(size): int(count) for size, count in zip(n, more, strict=True)}
-            return _Step(counts, worth=gain / cost)
-    return None
+    more = allocate(r, weights=weights, noise=noise, seconds=seconds, spend=spend)
+    if more is None:
+        return None
+    gain = slope_variance(n, noise + wobble) - slope_variance(n, noise * r / more + wobble)
+    counts = dict(zip(map(int, n), more.tolist(), strict=True))
+    return _Step(counts, worth=gain / float((more - r) @ seconds))
 
 
 def _larger_size(look: Look, r: Ints, wobble: float, larger: int, *, urgent: bool) -> _Step | None:

@@ -89,6 +89,11 @@ class Experiment(Source):
         self._pacing = Pacing()
         self._failures: list[Replicate] | None = []  # None once a replicate has finished
 
+    @property
+    def takes_rng(self) -> bool:
+        """Whether the function asks for a generator."""
+        return self._function.takes_rng
+
     def planned(self) -> list[Key]:
         """List its replicates."""
         return self.keys([self.replicates] * len(self.cases))
