@@ -19,14 +19,18 @@ def data(n, dim, seed=0):
     return X, wave(X) + 0.5 * rng.standard_normal(n)
 
 
-def dense_weights(X, at, bandwidth, degree):
-    """Return the weight of each response in the fit at each point."""
+def dense_weights(X, at, bandwidth, degree, most_variance=2):
+    """Return the weight of each response in the fit at each point, widened where that is unsafe."""
     monomials = PolynomialFeatures(degree).fit(X)
     rows = []
     for point in at:
-        offsets = (X - point) / bandwidth
-        roots = np.exp(-(offsets**2).sum(axis=1) / 4)
-        rows.append(np.linalg.pinv(roots[:, None] * monomials.transform(offsets))[0] * roots)
+        for doublings in range(10):
+            offsets = (X - point) / (bandwidth * 2**doublings)
+            roots = np.exp(-(offsets**2).sum(axis=1) / 4)
+            inverse = np.linalg.pinv(roots[:, None] * monomials.transform(offsets))[0]
+            if inverse @ inverse <= most_variance:
+                break
+        rows.append(inverse * roots)
     return np.array(rows)
 
 
@@ -104,7 +108,8 @@ def test_gaps_and_thin_tails_have_bounded_variance(n):
     noise = rng.standard_normal((len(X), 25))
     fitted = tk.LocalPolynomial(bandwidth=0.01).fit(X, noise).predict(at)
     assert np.mean(fitted**2, axis=1).max() < 3
-    assert (dense_weights(X, at[:10], 0.01, 1) ** 2).sum(axis=1).max() > 10
+    unguarded = dense_weights(X, at[:10], 0.01, 1, most_variance=np.inf)
+    assert (unguarded**2).sum(axis=1).max() > 10
 
 
 @pytest.mark.parametrize("n", [200, 1000])
