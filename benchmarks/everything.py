@@ -27,6 +27,13 @@ def fit(model, n, d=2, **options):
 def slope(n):
     sizes = np.resize(2.0 ** np.arange(4, 12), n)
     return tk.check_slope(sizes, 1 / sizes, predicted=-1)
+def square(n, d, rng):
+    return rng.standard_normal() ** 2 * np.log(d) / n
+def runs(n):
+    return tk.simulate(square, {"n": [100, 400, 1600, 6400], "d": [4, 16, 64, 256]}, n // 16)
+def noisy(n, power=1):
+    sizes = np.geomspace(10, 10**5, n)
+    return sizes, sizes**-power * np.random.default_rng(0).lognormal(0, 0.05, n)
 def seconds(code, n):
     start = time.perf_counter()
     eval(code, globals() | {"n": n})
@@ -40,6 +47,15 @@ PYTHON = {
     "holder_norm": ("tk.holder_norm('+'.join(f'abs(x{k + 1} - .5)^1.5' for k in range(n)))", 1, 4),
     "check_smoothness": ("tk.check_smoothness(tk.Holder(0.7, n).sample(0), 0.7, n)", 1, 3),
     "check_slope": ("slope(n)", 8, 10**6),
+    "check_slope, noisy": ("tk.check_slope(*noisy(n), -1)", 8, 10**4),
+    "simulate": ("runs(n)", 800, 10**6),
+    "check_scaling": ("tk.check_scaling(runs(n), 'log(d)/n')", 800, 10**6),
+    "estimate_rate": ("tk.estimate_rate(*noisy(n))", 8, 10**4),
+    "check_faster": (
+        "tk.check_faster(*(tk.check_slope(*noisy(n, p), -p) for p in (1, 0.5)))",
+        8,
+        10**4,
+    ),
     "check_rate": ("tk.check_rate(tk.Holder(1, n), tk.NormingGP())", 1, 2),
     "check_bound": (
         "tk.check_bound(lambda x: x, lambda x: 2 * x, search={'x': (1, 2)}, budget=n)",
@@ -77,6 +93,7 @@ PYTHON = {
     "SparseReLU": ("fit(tk.SparseReLU(random_state=0), n, 5)", 1000, 20_000),
     "partial_fit": ("tk.SparseReLU(random_state=0).partial_fit(*data(n, 5))", 1000, 10**6),
     "NadarayaWatson": ("fit(tk.NadarayaWatson(), n)", 1000, 10**5),
+    "LocalPolynomial": ("fit(tk.LocalPolynomial(), n)", 1000, 10**6),
     "GAM": ("fit(tk.GAM('estimated'), n, 5)", 1000, 10**5),
     "GPSVC": ("fit(tk.GPSVC(), n, 5)", 1000, 20_000),
     "SpatialRegressor": ("fit(tk.SpatialRegressor(random_state=0), n, 5)", 500, 5000),
@@ -101,6 +118,11 @@ COMMANDS = {
         "slope small.csv --predicted -1 --error-column y",
         "slope large.csv --predicted -1 --error-column y",
     ),
+    "slope, a formula": (
+        "slope small.csv --predicted 1/n --error-column y",
+        "slope large.csv --predicted 1/n --error-column y",
+    ),
+    "slope, no claim": ("slope small.csv --error-column y", "slope large.csv --error-column y"),
     "check": ("check study.toml", "check study.toml --budget 5"),
     "fit": (
         "fit small.csv --target z --sites a,b",

@@ -161,6 +161,7 @@ def public_results():
         "NormingGP": (moments(tk.NormingGP(**fixed)), 1e-10),
         "NormingGP on a grid": (moments(tk.NormingGP(**fixed), grid), 1e-10),
         "NadarayaWatson": (means(tk.NadarayaWatson()), 1e-11),
+        "LocalPolynomial": (means(tk.LocalPolynomial()), 1e-8),
         "kriging_weights": ([*law.weights, law.variance], 1e-11),
         "Fourier member": (tk.Holder(1, 3).sample(0)(new), 1e-11),
         "spline member": (tk.Holder(1, 3).sample(0, family="spline")(new), 1e-11),

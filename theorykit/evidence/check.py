@@ -95,6 +95,8 @@ class Check:
         What the verdict rests on: ``"proof"``, ``"computation"`` or ``"simulation"``.
     reason
         Why; and if inconclusive, what would decide it.
+    withheld
+        Whether a fault in the data, such as a failed replicate, is what leaves a rate inconclusive.
     quantity, predicted, measured
         What was measured (say ``"slope"``), and its two values. NaN if there is none.
     interval, confidence_level
@@ -124,6 +126,7 @@ class Check:
     verdict: Verdict
     basis: Basis
     reason: str
+    withheld: bool = False
     quantity: str
     predicted: float
     measured: float

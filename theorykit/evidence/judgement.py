@@ -55,6 +55,8 @@ class Assessment:
         The sizes that count, with any known logarithm divided out.
     judgement
         The verdict on those.
+    withheld
+        Whether a fault in the errors, and not their slope, left it inconclusive.
     """
 
     band: Band
@@ -62,6 +64,13 @@ class Assessment:
     screening: Screening
     kept: Curve
     judgement: Judgement
+    withheld: bool
+
+    def hint(self, *, squared: bool) -> str:
+        """Point out a slope that is off by a factor of two; the errors may be known ``squared``."""
+        if self.withheld or self.judgement.verdict == Verdict.SUPPORTED or self.band.axis.shrinks:
+            return ""
+        return factor_of_two(self.judgement.slope, self.band, squared=squared)
 
     @property
     def measurement(self) -> Measurement:
@@ -76,13 +85,10 @@ class Assessment:
         )
 
 
-def assess(
-    rows: Rows, band: Band, *, name: str, floor: float | None, squared: bool = False
-) -> Assessment:
+def assess(rows: Rows, band: Band, *, name: str, floor: float | None) -> Assessment:
     """Screen the rows, judge the sizes that count, and withhold a verdict that is not safe.
 
-    The errors are called ``name``, and are round-off at or below ``floor``. If they are known to be
-    ``squared``, a slope of half the claim is not blamed on a missing square.
+    The errors are called ``name``, and are round-off at or below ``floor``.
     """
     screening = screen(rows, band.axis, name=name, floor=floor)
     kept = screening.curve[screening.used]
@@ -108,10 +114,7 @@ def assess(
 
     if doubt:
         judgement = judgement._replace(verdict=Verdict.INCONCLUSIVE, reason=doubt)
-    elif judgement.verdict != Verdict.SUPPORTED and not band.axis.shrinks:
-        hint = factor_of_two(judgement.slope, band, squared=squared)
-        judgement = judgement._replace(reason=judgement.reason + hint)
-    return Assessment(band, name, screening, kept, judgement)
+    return Assessment(band, name, screening, kept, judgement, withheld=bool(doubt))
 
 
 def _might_agree(curve: Curve, band: Band) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 from theorykit.core.arguments import Floats
 from theorykit.core.errors import InputError, InputTypeError
 from theorykit.evidence.axis import Axis
-from theorykit.evidence.check import Check, Verdict
+from theorykit.evidence.check import Check
 from theorykit.evidence.curve import Cause, Curve, Runs, line
 from theorykit.evidence.judgement import long_enough
 from theorykit.evidence.screening import Rows, screen
@@ -28,8 +28,6 @@ _NOT_OF_THE_DATA = {
     "replicates",
     "budget",
 }
-#: How a reason begins when it speaks of the slope, and not of a fault in the data.
-_OF_THE_SLOPE = ("The slope", "The local slopes", "The errors are free of noise", "A slope needs")
 _SWAMPED = 0.7  # the relative standard error of a mean that one run has set
 
 
@@ -128,7 +126,7 @@ def _from_table(check: Check, table: pd.DataFrame, axis: Axis, name: str) -> Cur
         se=table["se"].to_numpy(float),
         freedom=count - 1,
         by_truth=mean[:, None],
-        runs=Runs.SHARED if "paths=paths" in check.reproduce else Runs.UNKNOWN,
+        runs=Runs.SHARED if check.settings.get("shared_runs") else Runs.UNKNOWN,
     )
 
 
@@ -140,8 +138,7 @@ def _doubt(check: Check, curve: Curve) -> str | None:
             f"Of its replicates {failed} failed, perhaps just those with the largest errors, so "
             "the rest prove nothing. Mend the cause, or give the estimator a fallback."
         )
-    # A fault in rows or chains that a check does not keep shows only at the head of its reason.
-    if check.verdict == Verdict.INCONCLUSIVE and not check.reason.startswith(_OF_THE_SLOPE):
+    if check.withheld:
         return check.reason
     if ((curve.se > _SWAMPED * curve.mean) & (curve.count > 3)).any():
         return "At some size one run outweighs the others, so many more replicates are needed."

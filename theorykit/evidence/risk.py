@@ -84,10 +84,12 @@ def risk_check(
         tuning=claim.tuning,
         cost=cost,
     )
+    on_the_slope = verdict, reason
     verdict, reason = _given_mixing(verdict, reason, replicates)
     verdict, reason = _given_failures(verdict, reason, replicates, band, floor=claim.floor)
     if claim.doubt and verdict != Verdict.CONTRADICTED:
         verdict, reason = Verdict.INCONCLUSIVE, f"{claim.doubt} {reason}"
+    revised = (verdict, reason) != on_the_slope
     if scope:
         reason += f" {scope}"
 
@@ -105,6 +107,7 @@ def risk_check(
         verdict=verdict,
         basis=Basis.SIMULATION,
         reason=reason,
+        withheld=verdict == Verdict.INCONCLUSIVE and (assessment.withheld or revised),
         quantity="slope",
         **assessment.measurement,
         table=table,
@@ -124,7 +127,7 @@ def assess_risks(samples: pd.DataFrame, band: Band, *, floor: float) -> Assessme
     rows = Rows(
         finite["n"].to_numpy(float), finite["risk"].to_numpy(), truths=finite["truth"].to_numpy()
     )
-    return assess(rows, band, name="risk", floor=floor, squared=True)
+    return assess(rows, band, name="risk", floor=floor)
 
 
 def _given_mixing(verdict: Verdict, reason: str, replicates: Replicates) -> tuple[Verdict, str]:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from theorykit.evidence import slope_report
-from theorykit.evidence.advice import factor_of_two
 from theorykit.evidence.band import Band
 from theorykit.evidence.check import Verdict
 from theorykit.evidence.figure import Trace
@@ -132,19 +131,14 @@ def reason(
 
 
 def _judged(assessment: Assessment, *, power: int | None, from_theory: bool) -> str:
-    """Return the judgement's reason, with a hint at a factor of two that suits the loss.
-
-    The judgement's own hint is for squared risk.
-    """
-    slope, band = assessment.judgement.slope, assessment.band
-    judged = assessment.judgement.reason
-    plain = judged.removesuffix(factor_of_two(slope, band, squared=True))
-    if power == 2 or plain == judged:
-        return judged
-    nearer_half = abs(slope.value) < abs(band.centre)
+    """Return the judgement's reason, with any hint at a factor of two that suits the loss."""
+    reason = assessment.judgement.reason
+    if power == 2:
+        return reason + assessment.hint(squared=True)
+    nearer_half = abs(assessment.judgement.slope.value) < abs(assessment.band.centre)
     if power is None or (nearer_half and not from_theory):
-        return plain + factor_of_two(slope, band, squared=False)
-    return plain
+        return reason + assessment.hint(squared=False)
+    return reason
 
 
 def _admitted(band: Band, r_star: int, power: int) -> tuple[float, float]:

@@ -54,6 +54,7 @@ def scaling_check(
         verdict=verdict,
         basis=Basis.COMPUTATION if exact and not cases.curve.noisy else Basis.SIMULATION,
         reason=reason,
+        withheld=bool(withheld or scaling.sifting.fault),
         quantity=f"slope in {scaling.deciding.variable.axis.name}",
         **words.measurement(scaling.deciding),
         table=_table(cases, scaling, name),

@@ -102,7 +102,7 @@ def check_slope(
             axis=axis,
         )
         rows = Rows(_growing(sizes, band), values, paths=runs, runs=Runs.UNKNOWN)
-        return assess(rows, band, name=name, floor=floor, squared=name == "risk")
+        return assess(rows, band, name=name, floor=floor)
 
     assessment = assess_along(axis)
     rival = None
@@ -142,13 +142,16 @@ def _write_up(
     if floor is not None:
         settings["floor"] = floor
 
-    verdict, reason = assessment.judgement.verdict, assessment.judgement.reason
+    verdict = assessment.judgement.verdict
+    reason = assessment.judgement.reason + assessment.hint(squared=name == "risk")
+    withheld = assessment.withheld
     if rival and rival.judgement.verdict != verdict:
         reason = (
             f"The sizes lie on both sides of 1. The claim is {verdict} if they tend to ∞, and "
             f"{rival.judgement.verdict} if to 0; say which with limit."
         )
         verdict = Verdict.INCONCLUSIVE
+        withheld = True
         settings["limit"] = None
 
     against = "sample size" if band.axis.name == "n" else band.axis.name
@@ -158,6 +161,7 @@ def _write_up(
         verdict=verdict,
         basis=Basis.COMPUTATION if _seems_exact(assessment) else Basis.SIMULATION,
         reason=reason,
+        withheld=withheld,
         quantity="slope",
         **assessment.measurement,
         table=slope_report.table(assessment),
@@ -166,7 +170,7 @@ def _write_up(
             "Sizes": slope_report.sizes_tried(assessment),
             "Test": slope_report.method_used(assessment),
         },
-        settings=settings,
+        settings={**settings, "shared_runs": True} if curve.runs == Runs.SHARED else settings,
         reproduce=call("check_slope", code, settings),
         panels=slope_report.panels(assessment),
     )
