@@ -4,10 +4,11 @@ import pytest
 from calibration import PROBLEMS, measure
 from scipy import stats
 
-QUICK = {"check_slope": 200, "check_rate": 20, "check_bound": 20}
+QUICK = {"check_slope": 200, "check_rate": 20, "check_bound": 20, "check_scaling": 16}
 COSTLY = [
     ("check_bound", "heavy tails"),
     ("check_bound", "rare events"),
+    ("check_scaling", "stopping under a budget"),
     ("fit_spatial", "heavy tails"),
 ]
 
@@ -33,7 +34,8 @@ def test_a_few_trials_of_each(name):
     shares = measure(name, trials)
     assert round(shares.wrong * trials) <= stats.binom.ppf(0.9, trials, 0.05)
     if name[1].startswith("none"):
-        assert shares.decided >= FIRST_RELEASE[name] - 0.05 - 1 / trials**0.5
+        assert shares.decided > 0
+        assert shares.decided >= FIRST_RELEASE.get(name, 0) - 0.05 - 1 / trials**0.5
 
 
 @pytest.mark.slow

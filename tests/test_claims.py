@@ -19,7 +19,7 @@ def close(value):
     ("name", "verdicts"),
     [
         ("lemma1", "ccc"),
-        ("corrected-lemma", "sss"),
+        pytest.param("corrected-lemma", "sss", marks=pytest.mark.slow),
         ("theorem1", "cs"),
         ("theorem2", "csc"),
         ("proof-steps", "cscscs"),

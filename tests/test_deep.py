@@ -178,7 +178,14 @@ def two_of_ten(seed, n=1000):
     return X, f(X[:, [2, 7]]) + 0.5 * rng.standard_normal(n)
 
 
-@pytest.mark.parametrize("options", [{}, {"horseshoe": True}, {"horseshoe": True, "temper": 0.5}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"horseshoe": True},
+        pytest.param({"horseshoe": True, "temper": 0.5}, marks=pytest.mark.slow),
+    ],
+)
 def test_two_active_inputs_of_ten(options):
     X, y = two_of_ten(0)
     gp = tk.DeepVecchiaGP(n_sweeps=300, random_state=0, **options).fit(X, y)
@@ -189,6 +196,7 @@ def test_two_active_inputs_of_ten(options):
     np.testing.assert_allclose([draws.mean(axis=0), draws.std(axis=0)], [mean, sd])
 
 
+@pytest.mark.slow
 def test_a_pure_interaction_is_found():
     X, noise = np.split(np.random.default_rng(0).uniform(-1, 1, (800, 6)), [5], axis=1)
     truth = 3 * X[:, 1] * X[:, 3]
@@ -225,9 +233,10 @@ def test_bad_graphs(graph, message):
     "gp",
     [
         tk.DeepVecchiaGP(horseshoe=True, n_chains=1, n_sweeps=30),
-        pytest.param(tk.WarpedGP(n_neighbors=20, n_chains=1, n_sweeps=20), marks=pytest.mark.slow),
+        tk.WarpedGP(n_neighbors=20, n_chains=1, n_sweeps=20),
     ],
 )
+@pytest.mark.slow
 def test_scikit_learns_checks(gp):
     check_estimator(gp, on_skip=None)
 

@@ -216,3 +216,10 @@ def test_the_interval_covers_when_sizes_share_runs(runs, labelled):
         covered.append(covers(law.interval, -1))
     print(runs, labelled, np.mean(covered))
     assert np.mean(covered) >= 0.9
+
+
+def test_the_interval_allows_for_a_logarithm_with_a_constant_beside_it():
+    n = 2 ** np.arange(3, 13)
+    largest_spacing = np.cumsum(1 / np.arange(1, n[-1] + 1))[n - 1] / n
+    low, high = tk.estimate_rate(n, largest_spacing).interval
+    assert low < -1 < high

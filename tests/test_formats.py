@@ -18,7 +18,11 @@ def test_format_1_opens_whole(file):
     stored = json.loads(file.read_text())
     stored = stored if isinstance(stored, list) else [stored]
     for old, check in zip(stored, tk.load(file), strict=True):
-        assert json.loads(check.to_json()) == old | {"format": 2, "basis": check.basis}
+        assert json.loads(check.to_json()) == old | {
+            "format": 2,
+            "basis": check.basis,
+            "withheld": False,
+        }
 
 
 def test_format_1_gets_its_basis():

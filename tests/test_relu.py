@@ -178,7 +178,7 @@ def test_a_fitted_network_converts_exactly(scale, options):
     [
         ("norming-sets", ["supported"] * 2),
         ("flat-limit", ["supported"] * 6),
-        ("lemma2", ["supported"] * 3 + ["inconclusive"]),
+        pytest.param("lemma2", ["supported"] * 3 + ["inconclusive"], marks=pytest.mark.slow),
     ],
     ids=["norming-sets", "flat-limit", "lemma2"],
 )

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import time
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scaling_cases import known_rates
+from scipy import stats
 
 import theorykit as tk
 from theorykit.cli.main import main
@@ -100,6 +102,44 @@ def test_a_geometric_rate_ends_in_round_off_and_its_rival_underflows():
     assert check.measured == pytest.approx(math.log(0.9))
     assert "round-off" in check.notes[0]
     assert "ruled out" in check.reason
+
+
+@pytest.mark.parametrize(
+    ("formula", "bound", "true"),
+    [
+        ("exp(-n/8)/sqrt(n)", False, False),
+        ("exp(-0.135*n)/sqrt(n)", True, False),
+        ("(2/3^(3/4))^n", False, False),
+        ("(2/3^(3/4))^n/sqrt(n)", False, True),
+        ("exp(-n/8)", True, True),
+    ],
+)
+def test_a_geometric_rate_must_be_right_to_a_constant(formula, bound, true):
+    """The chance of 3n/4 heads is of order exp(−n·KL)/√n, with exp(−KL) = 2/3^(3/4)."""
+    n = 2 ** np.arange(3, 12)
+    tails = {"n": n, "value": stats.binom.sf(3 * n // 4 - 1, n, 0.5)}
+    verdict = tk.check_scaling(tails, formula, bound=bound).verdict
+    assert verdict == ("supported" if true else "contradicted")
+
+
+def test_a_root_of_a_logarithm_does_not_pass_for_the_logarithm():
+    K = np.repeat(2 ** np.arange(5, 14), 500)
+    largest = stats.norm.isf(-np.expm1(np.log(np.random.default_rng(0).random(len(K))) / K))
+    assert not tk.check_scaling({"K": K, "value": largest}, "log(K)")
+
+
+def test_a_bound_whose_direction_is_open_is_not_guessed():
+    runs = table(lambda n, sigma: sigma / n, n=N, sigma=[0.1, 1, 10, 100])
+    assert "say which with limit" in tk.check_scaling(runs, "sqrt(sigma)/n", bound=True).reason
+    assert tk.check_scaling(runs, "sqrt(sigma)/n", bound=True, limit={"sigma": 0})
+    assert tk.check_scaling(runs, "sigma/n", bound=True)
+
+
+def test_the_means_of_a_groupby_are_a_table():
+    means = RUNS.groupby(["n", "d"])["value"]
+    assert tk.check_scaling(means.mean(), "log(d)/n")
+    with pytest.raises(tk.InputError, match="several levels"):
+        tk.check_scaling(RUNS.groupby(["n", "d"]).agg({"value": ["mean", "std"]}), "1/n")
 
 
 def test_each_term_of_a_sum_has_its_own_constant():
@@ -202,7 +242,7 @@ def test_the_command_takes_a_formula_or_no_claim(tmp_path, monkeypatch):
     both.to_csv("runs.csv", sep=";", decimal=",", index=False)
 
     def checks(*words):
-        main(["slope", "runs.csv", *words, "--json", "--export", "out.json"])
+        assert main(["slope", "runs.csv", *words, "--export", "out.json"]) in (0, 1, 3)
         return tk.load("out.json")
 
     fast, slow = checks("--predicted", "log(d)/n", "--by", "method", "--rival", "d/n")
@@ -221,12 +261,13 @@ def test_the_command_takes_a_formula_or_no_claim(tmp_path, monkeypatch):
 def test_known_rates_on_held_out_seeds(name):
     verdicts = []
     for seed in range(1001, 1011):
+        started = time.perf_counter()
         known = known_rates(seed)[name]
         runs = tk.simulate(known.experiment, known.cases, known.replicates, rng=seed)
         checks = (tk.check_scaling(runs, f, bound=known.bound) for f in (known.true, *known.false))
         verdicts.append([str(check.verdict) for check in checks])
+        print(seed, verdicts[-1], f"{time.perf_counter() - started:.0f} s")
     true, *false = np.transpose(verdicts)
-    print(name, true, *false)
     assert (true == "supported").sum() >= 9
     assert all((claim == "contradicted").sum() >= 9 for claim in false)
     assert "contradicted" not in true

@@ -195,6 +195,7 @@ def test_executors_give_the_same_numbers_on_one_thread_each(pool):
     assert threadpool_info() == before
 
 
+@pytest.mark.slow
 def test_dask_with_a_worker_killed(tmp_path, monkeypatch, capsys):
     driver, mark = os.getpid(), tmp_path / "killed"
 
@@ -245,7 +246,7 @@ def stopped_verdict(slope, seed):
     return equivalence_test(curves[-1].slope(at_look(band, looks).level), band)
 
 
-@pytest.mark.parametrize("count", [150, pytest.param(2000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [80, pytest.param(2000, marks=pytest.mark.slow)])
 def test_budgeted_stopping_keeps_its_error_rates(count):
     outside, inside, centre = (
         pd.Series([stopped_verdict(slope, seed) for seed in range(count)])

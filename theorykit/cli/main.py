@@ -242,7 +242,8 @@ def slope(
     delivery = Delivery(
         name=table.stem, title=title, out=out, json=json, exports=export, inputs=[table]
     )
-    return delivery.deliver(checks, compare=len(checks) > 1)
+    share_a_figure = len(checks) > 1 and all(check.quantity == "slope" for check in checks)
+    return delivery.deliver(checks, compare=share_a_figure)
 
 
 @app.command()

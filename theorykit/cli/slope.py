@@ -117,13 +117,10 @@ class Request:
 
         terms = [parse(text, declared=()) for text in (formula, *self.rivals)]
         named = sorted({name for term in terms for name in term.names()})
-        table = Table(self.path, [self.error or _ERRORS])
-        for name in named:
-            if not table.has(name):
-                present = ", ".join(repr(cell) for cell in table.header if cell)
-                raise InputError(
-                    f"--predicted or --rival names {name!r}, but {self.path} has only {present}"
-                )
+        try:
+            table = Table(self.path, [*named, self.error or _ERRORS])
+        except InputError as fault:
+            raise InputError(f"{fault} (each name in --predicted must be a column)") from None
         error = self._error_column(table)
         frame = frame_of(table, [*named, error])
         stated = {table.header[k] for k in self.columns.positions(table)} - {*named, error}

@@ -28,7 +28,9 @@ class Axis:
         if limit is None:
             limit = 0 if sizes.max() <= 1 else math.inf
         if isinstance(limit, bool) or limit not in (0, math.inf):
-            raise InputError(f"limit must be 0 or math.inf, got {limit!r}")
+            raise InputError(
+                f"limit must be 0 or math.inf, got {limit!r}; for another, use the distance to it"
+            )
         if name is None:
             name = "h" if limit == 0 else "n"
         if not isinstance(name, str) or not name:

@@ -13,8 +13,6 @@ from theorykit.evidence.curve import Curve
 from theorykit.evidence.judgement import MIN_SIZES
 from theorykit.evidence.screening import Rows, heavy_tail, screen, too_rare
 
-LARGEST_LOG = 600  # of a ratio of sizes that can be worked with
-
 
 @dataclass(frozen=True)
 class Cases:
@@ -102,7 +100,7 @@ def sift(cases: Cases, *, along: Axis, x: Floats, log_formula: Floats, name: str
         found.notes.append(f"Set aside {where}, where the {name} is zero, or nearly always so.")
 
     for line, rows in _lines_with_rows(cases, along.name, x):
-        sizes = sizes_from(x[line])
+        sizes = np.exp(x[line] - x[line].mean())
         axis = _Labelled(along.name, along.shrinks, sizes, cases.points[along.name][line])
         falls = (np.diff(log_formula[line]) < 0).all()  # or else a stall may be what is claimed
         screening = screen(
@@ -137,11 +135,6 @@ def _lines_with_rows(cases: Cases, name: str, x: Floats) -> Iterator[tuple[Ints,
         if len(line) >= MIN_SIZES and len(np.unique(x[line])) == len(line):
             ordered = line[np.argsort(x[line])]
             yield ordered, np.concatenate([rows_of_case[case] for case in ordered])
-
-
-def sizes_from(x: Floats) -> Floats:
-    """Return sizes with these logs, up to a factor; and up to a power, if they would overflow."""
-    return np.asarray(np.exp((x - x.min()) / max(np.ptp(x) / LARGEST_LOG, 1)))
 
 
 def _heavy_tail(cases: Cases, used: NDArray[np.bool_], name: str) -> str | None:

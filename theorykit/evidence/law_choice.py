@@ -59,12 +59,12 @@ def estimate(curve: Curve, level: float) -> Estimate:
     limit = leading_term(curve)
     if limit is None:
         return fitted
-    low, high = limit.exponents
+    low, high = limit.if_form_known
     if high - low <= _PINNED or is_smooth(curve):
         return limit
     # Either noise or lower-order terms may have shaped these errors, so both are allowed for.
     return fitted._replace(
-        exponents=_hull(*fitted.exponents, low, high),
+        exponents=_hull(*fitted.exponents, *limit.exponents),
         floors=_hull(*fitted.floors, *limit.floors),
         log_powers=_hull(*fitted.log_powers, limit.law.log_power),
     )

@@ -68,7 +68,7 @@ def _through_last_size(
     if approach and x > 1 and approach.logarithmic(_LOGARITHMIC):
         log_power = approach.log_power
     # A logarithm could account for any part of what the last slope still lacks.
-    lacking = [(local.slopes[-1] - end) * abs(x) for end in (limit.low, limit.high)]
+    lacking = [(local.slopes[-1] - end) * abs(x) for end in (limit.lowest, limit.highest)]
     log_powers = [log_power, *lacking]
     log_constant = math.log(curve.mean[-1] - floor) - limit.value * x
     if log_power:
@@ -76,7 +76,7 @@ def _through_last_size(
     return Estimate(
         Law(log_constant, limit.value, log_power, floor),
         Agreement.LIMIT,
-        exponents=(limit.low, limit.high),
+        exponents=(min(limit.lowest, limit.low), max(limit.highest, limit.high)),
         floors=(least, greatest),
         log_powers=(float(min(log_powers)), float(max(log_powers))),
         if_form_known=(limit.low, limit.high),

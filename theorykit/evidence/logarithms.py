@@ -10,10 +10,12 @@ from theorykit.evidence.projection import Ratios
 from theorykit.evidence.rate import signed
 
 _LEAST_POWER = 0.25  # of a logarithm that counts
+_MOST_SIZES = 24
 
 
 def drift_from_claim(curve: Curve, band: Band) -> Drift:
     """Weigh the ratio of the errors to the claimed power of their size."""
+    curve = _thinned(curve)
     x = np.log(curve.n)
     logs, variances = curve.moderated()
     previous = np.arange(len(x)) - 1
@@ -27,6 +29,14 @@ def drift_from_claim(curve: Curve, band: Band) -> Drift:
         previous=np.full(len(x), -1) if curve.runs == Runs.SEPARATE else previous,
     )
     return Drift(ratios, bound=band.bound, level=band.level)
+
+
+def _thinned(curve: Curve) -> Curve:
+    """Keep a few sizes at even steps of log n. Close ones are often dependent, and add little."""
+    if len(curve.n) <= _MOST_SIZES:
+        return curve
+    wanted = np.geomspace(curve.n[0], curve.n[-1], _MOST_SIZES)
+    return curve[np.unique(np.searchsorted(curve.n, wanted))]
 
 
 def shows_a_logarithm(found: Drift, band: Band) -> bool:

@@ -5,7 +5,7 @@ zero too, as each variable tends to its limit. It is supported if it is so in ev
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from theorykit.core.arguments import Floats, Ints
 from theorykit.core.threads import serial_blas
 from theorykit.evidence.axis import Axis
 from theorykit.evidence.band import Band
-from theorykit.evidence.cases import LARGEST_LOG, Cases, Sifting, sift, sizes_from
+from theorykit.evidence.cases import Cases, Sifting, sift
 from theorykit.evidence.check import Verdict
 from theorykit.evidence.curve import Cause, Curve, Slope
 from theorykit.evidence.drift import Drift, plain_slope, slopes_at_ends
@@ -35,7 +35,7 @@ FEWEST_VALUES = 3
 LEAST_SPAN = 3
 
 _MATERIAL = 0.03  # the least slope that may contradict a claim
-_DOUBT = 5  # odds against a claim that withhold support
+_DOUBT = 5  # odds against a claim that withhold support, if its ratio is level
 _CONSTANT_SD = 2.0  # of the log of a constant in a sum
 
 
@@ -50,7 +50,7 @@ class Variable:
     x, log_x
         The log of a size that grows towards the limit, and the log of that size's logarithm.
     geometric
-        Whether the formula is exponential in it. The size is then the formula's own change, so
+        Whether the formula is exponential in it. The size is then a power of the formula, so
         that a power of the variable plays the part of a logarithm.
     """
 
@@ -208,51 +208,62 @@ class _Judge:
             verdict = _in_band(found.slope, self.band)
             obstacle = Obstacle.IMPRECISE if verdict == Verdict.INCONCLUSIVE else None
             return Finding(variable, verdict, found.slope, found, obstacle)
-        return self._by_limits(variable, lines, found) or self._by_odds(variable, ratios, found)
+        by_line = self._by_limits(variable, lines, found)
+        verdicts = {finding.verdict for finding in by_line}
+        if Verdict.CONTRADICTED in verdicts:
+            return _furthest(by_line, Verdict.CONTRADICTED)
+        if verdicts == {Verdict.SUPPORTED}:
+            return _furthest(by_line, Verdict.SUPPORTED)
+        by_odds = self._by_odds(variable, ratios, found)
+        # Exact ratios that have settled on no line may be turning away, which the odds can miss.
+        if verdicts == {Verdict.INCONCLUSIVE} and by_odds.verdict != Verdict.CONTRADICTED:
+            return _furthest(by_line, Verdict.INCONCLUSIVE)
+        return by_odds
 
-    def _by_limits(self, variable: Variable, lines: list[Ints], found: Drift) -> Finding | None:
+    def _by_limits(self, variable: Variable, lines: list[Ints], found: Drift) -> list[Finding]:
         """Follow noise-free ratios to their limit along every line, if they all allow that."""
         x = variable.x[self.used]
-        if self.curve.noisy or self.law.shares or np.ptp(x) > LARGEST_LOG:
-            return None
+        if self.curve.noisy or self.law.shares:
+            return []
         findings = []
         for line in lines:
             centred = self.log_ratios[line] - self.log_ratios[line].mean()
-            curve = Curve.gather(sizes_from(x[line]), np.exp(centred.clip(-700, 700)))
+            curve = Curve.gather(np.exp(x[line] - x[line].mean()), np.exp(centred.clip(-700, 700)))
             if not long_enough(curve):
                 continue
             judgement = by_limit(curve, self.band)
             if judgement is None:
-                return None
+                return []
             slope = Estimate(*judgement.slope[:3])
             obstacle = Obstacle.UNSETTLED if judgement.verdict == Verdict.INCONCLUSIVE else None
             findings.append(
                 Finding(variable, judgement.verdict, slope, found, obstacle, exact=True)
             )
-        for verdict in (Verdict.CONTRADICTED, Verdict.INCONCLUSIVE, Verdict.SUPPORTED):
-            alike = [finding for finding in findings if finding.verdict == verdict]
-            if alike:
-                return max(alike, key=lambda finding: abs(finding.slope.value))
-        return None
+        return findings
 
     def _by_odds(self, variable: Variable, ratios: Ratios, found: Drift) -> Finding:
         band = self.band
         slope = found.slope
         # Each variable may wrongly contradict the claim, so they share the error rate.
         decisive = found.log_odds >= math.log(len(self.law.variables) / (1 - band.level))
-        if decisive and band.excess(slope.low, slope.high) > _MATERIAL:
+        # A ratio that is a power of a geometric variable has a slope only against its logarithm.
+        plain = replace(variable, x=variable.log_x) if variable.geometric else variable
+        overall = self._plain_slope(plain) if variable.geometric else slope
+        if decisive and max(band.excess(e.low, e.high) for e in (slope, overall)) > _MATERIAL:
             for interplay in self._interplays(variable, ratios):
                 fades = band.excess(interplay.last.low, interplay.last.high) < _MATERIAL
                 if fades and _apart(interplay.first, interplay.last):
                     return _in_doubt(variable, found, interplay)
-            if self._levels_off(variable, slope):
+            if self._levels_off(plain, overall):
                 return Finding(variable, Verdict.INCONCLUSIVE, slope, found, Obstacle.LEVELLING)
             return Finding(variable, Verdict.CONTRADICTED, slope, found)
 
         inside = [e for e in (slope, found.limit) if _in_band(e, band) == Verdict.SUPPORTED]
-        if not inside or found.log_odds > math.log(_DOUBT):
-            moves = band.excess(slope.low, slope.high) > 0
-            obstacle = Obstacle.UNSETTLED if moves else Obstacle.IMPRECISE
+        # The more plainly the ratio moves, the more plainly it must be seen to settle.
+        movement = band.excess(slope.low, slope.high)
+        most_log_odds = np.interp(movement, [0, _MATERIAL], np.log([_DOUBT, 1 / _DOUBT]))
+        if not inside or found.log_odds > most_log_odds:
+            obstacle = Obstacle.UNSETTLED if movement > 0 else Obstacle.IMPRECISE
             return Finding(variable, Verdict.INCONCLUSIVE, slope, found, obstacle)
         for interplay in self._interplays(variable, ratios):
             ends = interplay.first, interplay.last
@@ -271,10 +282,13 @@ class _Judge:
         judge = _Judge(self.cases, self.law, self.band, late, independent=self.independent)
         if late.sum() < 2 + len(self.law.variables) and not self.curve.noisy:
             return False
-        slope = plain_slope(judge._ratios(variable, judge._lines(variable)), level=self.band.level)
+        slope = judge._plain_slope(variable)
         sign = math.copysign(1, overall.value)
         nearest, furthest = sorted([sign * slope.low, sign * slope.high])
         return nearest < self.band.tolerance and furthest < abs(overall.value) / 2
+
+    def _plain_slope(self, variable: Variable) -> Estimate:
+        return plain_slope(self._ratios(variable, self._lines(variable)), level=self.band.level)
 
     def _interplays(self, variable: Variable, ratios: Ratios) -> list[Interplay]:
         """Measure the slope at the two ends of each other variable."""
@@ -322,6 +336,12 @@ class _Judge:
 
 def _in_band(slope: Estimate, band: Band) -> Verdict:
     return equivalence_test(Slope(*slope, Cause.NOISE), band)
+
+
+def _furthest(findings: list[Finding], verdict: Verdict) -> Finding:
+    """Return the finding with this verdict whose slope is furthest from the claim's."""
+    alike = [finding for finding in findings if finding.verdict == verdict]
+    return max(alike, key=lambda finding: abs(finding.slope.value))
 
 
 def _apart(a: Estimate, b: Estimate) -> bool:

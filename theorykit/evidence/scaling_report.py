@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from theorykit.core.arguments import Floats
-from theorykit.evidence.cases import LARGEST_LOG, Cases
+from theorykit.evidence.cases import Cases
 from theorykit.evidence.check import Basis, Check, Measurement, Verdict
 from theorykit.evidence.figure import Panel, Trace, role
 from theorykit.evidence.logarithms import powers_left
@@ -44,13 +44,13 @@ def scaling_check(
     verdict = scaling.verdict
     reason = " ".join([*words.reason(), *map(words.rival, rivals)])
     if withheld:
-        reason = f"{withheld} On the rest it would be {verdict}. {reason}"
+        reason = f"{withheld} Otherwise it would be {verdict}. {reason}"
         verdict = Verdict.INCONCLUSIVE
     exact = all(finding.exact for finding in scaling.findings) or np.ptp(words.log_ratios) < 1e-9
     relation = "at most a constant times" if band.bound else "within constant factors of"
     return Check(
         title=title or f"{name[:1].upper()}{name[1:]} against {law.text}",
-        claim=f"The {name} is {relation} {law.text}, as {words.limits()}.",
+        claim=f"The {name} is {relation} {law.text}, as {words.limits()}{words.proviso()}.",
         verdict=verdict,
         basis=Basis.COMPUTATION if exact and not cases.curve.noisy else Basis.SIMULATION,
         reason=reason,
@@ -94,7 +94,10 @@ class _Words:
         sentences += [self._agreement(finding) for finding in by_verdict[Verdict.SUPPORTED]]
         if scaling.verdict == Verdict.SUPPORTED:
             low, high = np.exp([self.log_ratios.min(), self.log_ratios.max()])
-            return [f"The ratio to the formula stays from {low:.3g} to {high:.3g}.", *sentences]
+            return [
+                f"The ratio to {scaling.law.text} stays from {low:.3g} to {high:.3g}.",
+                *sentences,
+            ]
         if scaling.verdict == Verdict.CONTRADICTED:
             return sentences
         doubts = [scaling.sifting.reservation] if scaling.sifting.reservation else []
@@ -116,7 +119,7 @@ class _Words:
         way = "grows" if change > 0 else "falls"
         text = (
             f"It fails in {_name(finding)}: {self._slope(finding)}. From {_name(finding)} = "
-            f"{first:g} to {last:g} the ratio to the formula {way} "
+            f"{first:g} to {last:g} the ratio to {self.scaling.law.text} {way} "
             f"{math.exp(min(abs(change), 700)):.3g}-fold"
         )
         if not self.scaling.band.stated:
@@ -232,6 +235,10 @@ class _Words:
         axes = [variable.axis for variable in self.scaling.law.variables]
         return " and ".join(f"{axis.name} → {'0' if axis.shrinks else '∞'}" for axis in axes)
 
+    def proviso(self) -> str:
+        settings = self.scaling.law.settings
+        return f", for each fixed {' and '.join(settings)}" if settings else ""
+
     def cases_tried(self) -> str:
         ranges = []
         for name, values in self.cases.points.items():
@@ -276,7 +283,7 @@ def _logarithm(variable: Variable) -> str:
 def _ratios(cases: Cases, scaling: Scaling) -> Floats:
     with np.errstate(divide="ignore"):
         logs = np.log(cases.curve.mean) - scaling.law.log_values
-    return np.asarray(np.exp(logs.clip(max=LARGEST_LOG)))
+    return np.asarray(np.exp(logs.clip(max=700)))
 
 
 def _table(cases: Cases, scaling: Scaling, name: str) -> pd.DataFrame:

@@ -21,6 +21,8 @@ from theorykit.formulas.terms import Term
 _TOGETHER = 0.99  # the share of a variable's variance that the others may explain
 _WIDEST = math.log(1e4)  # of the constants in a sum
 _MOST_TERMS = 12
+_LARGEST_LOG = 600  # of a size, lest it overflow
+_GEOMETRIC_RANGE = 7  # of a log size: that of a power, over a factor of about 1000
 
 
 def law_on(cases: Cases, formula: Term, *, limits: Mapping[str, Any]) -> Law:
@@ -53,6 +55,20 @@ def law_on(cases: Cases, formula: Term, *, limits: Mapping[str, Any]) -> Law:
         raise InputError(f"no variable of {formula} changes, so there is no scaling to check")
     _refuse_moving_together(variables)
     return Law(text=str(formula), log_values=log_values, variables=variables, settings=settings)
+
+
+def with_usual_ranges(law: Law, used: NDArray[np.bool_]) -> Law:
+    """Shrink the log size of each geometric variable to the range of a power's.
+
+    A geometric rate may fall by hundreds of digits, where any tolerance would hide a huge drift.
+    """
+    variables = []
+    for variable in law.variables:
+        reach = np.ptp(variable.x[used]) if used.any() else 0
+        if variable.geometric and reach > _GEOMETRIC_RANGE:
+            variable = replace(variable, x=variable.x * _GEOMETRIC_RANGE / reach)
+        variables.append(variable)
+    return replace(law, variables=variables)
 
 
 def with_fitted_sums(law: Law, formula: Term, cases: Cases, used: NDArray[np.bool_]) -> Law | None:
@@ -94,6 +110,11 @@ def with_fitted_sums(law: Law, formula: Term, cases: Cases, used: NDArray[np.boo
     return replace(law, log_values=fitted, shares=named, unseen=unseen)
 
 
+def straddles_one(values: Floats) -> bool:
+    """Say whether a variable's values leave it open whether it tends to 0 or to ∞."""
+    return bool(0 < values.min() < 1 < values.max())
+
+
 def _log_values(
     formula: Term, points: Mapping[str, Floats], factors: Mapping[Term, float] | None = None
 ) -> Floats:
@@ -109,7 +130,7 @@ def _variable(name: str, cases: Cases, formula: Term, limit: Any) -> Variable | 
         """Return the log formula in each case, were this variable to have that value."""
         return _log_values(formula, {**cases.points, name: np.full(len(values), value)})
 
-    if limit is None and 0 < values.min() < 1 < values.max():  # a rate falls towards its limit
+    if limit is None and straddles_one(values):  # a rate falls towards its limit
         limit = 0 if np.nanmean(at(values.max()) - at(values.min())) > 0 else math.inf
     axis = Axis.of(values, limit, name)
     first, last = values.min(), values.max()
@@ -125,6 +146,7 @@ def _variable(name: str, cases: Cases, formula: Term, limit: Any) -> Variable | 
     if elasticity > 1 and np.median(late) > 1.3 * np.median(earlier):
         x = np.abs(_log_values(formula, cases.points) - at(first))
         if np.isfinite(x).all() and np.ptp(x) > 0:
+            x *= min(_LARGEST_LOG / np.ptp(x), 1)
             sizes = axis.turned(values)
             return Variable(
                 axis, x, np.log(np.maximum(sizes, sizes[sizes > 0].min())), geometric=True

@@ -63,17 +63,21 @@ class Observations:
 
 
 def as_frame(data: Any, numeric: Sequence[str]) -> pd.DataFrame:
-    """Return a data frame, a mapping of columns or a file, as a data frame."""
+    """Return any table as a data frame. The last of its ``numeric`` columns has the values."""
     if isinstance(data, str | os.PathLike):
         return frame_of(Table(Path(data).expanduser(), numeric), numeric)
     if isinstance(data, Mapping):
         with blaming_input():
             return pd.DataFrame({name: arguments.unmasked(column) for name, column in data.items()})
+    if isinstance(data, pd.Series):  # as the means of a groupby are
+        data = data.to_frame(numeric[-1])
     if not isinstance(data, pd.DataFrame):
         raise InputTypeError(
             "data must be a data frame, a mapping of columns, a file or an experiment, got "
             f"{data!r:.60}"
         )
+    if data.columns.nlevels > 1:
+        raise InputError("the table's columns have several levels; give each column one name")
     if any(name is not None and name not in data.columns for name in data.index.names):
         return data.reset_index()  # as after groupby
     return data
@@ -127,7 +131,7 @@ def read_observations(
     if (values < 0).any():
         raise InputError(
             f"{value} is negative in {arguments.rows(values < 0)}, but a rate is of a positive "
-            "quantity; square or abs it"
+            "quantity; take its absolute value, or if only its mean is meant, average it first"
         )
     if failed.all():
         raise InputError(f"every run failed; the first said: {messages.iloc[0]}")

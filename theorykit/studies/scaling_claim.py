@@ -20,7 +20,7 @@ from theorykit.evidence.scaling_report import scaling_check
 from theorykit.evidence.sequential import Stop, at_look
 from theorykit.formulas.parse import parse
 from theorykit.formulas.terms import Term
-from theorykit.studies.law import law_on, with_fitted_sums
+from theorykit.studies.law import law_on, straddles_one, with_fitted_sums, with_usual_ranges
 from theorykit.studies.observations import Observations, read_observations
 
 MAX_RIVALS = 10
@@ -139,7 +139,7 @@ class ScalingClaim:
             rivals=weighed.rivals,
             name=self.value,
             title=self.title,
-            withheld=self._given_failures(weighed),
+            withheld=self._given_failures(weighed) or self._given_open_limits(weighed),
             notes=observations.notes,
             setup={"Stopped": stop.summary(self.band)} if stop else {},
             settings={"formula": _text(self.formula), **settings},
@@ -160,6 +160,7 @@ class ScalingClaim:
         """Judge a formula as it is written; or failing that, with a constant for each summand."""
         law = law_on(cases, formula, limits=limits)
         sifting = sift_for(cases, law, name=self.value)
+        law = with_usual_ranges(law, sifting.used)
         scaling = judge_scaling(cases, law, band, sifting, independent=independent)
         if scaling.verdict == Verdict.SUPPORTED:
             return scaling
@@ -167,6 +168,25 @@ class ScalingClaim:
         if fitted is None:
             return scaling
         return judge_scaling(cases, fitted, band, sifting, independent=independent)
+
+    def _given_open_limits(self, weighed: Weighed) -> str | None:
+        """Say so if a bound holds only in the direction that was guessed for some variable."""
+        scaling, cases = weighed.scaling, weighed.cases
+        if not self.band.bound or scaling.verdict == Verdict.INCONCLUSIVE:
+            return None
+        limits = self._limits(list(cases.points))
+        for variable in scaling.law.variables:
+            name = variable.axis.name
+            if limits.get(name) is None and straddles_one(cases.points[name]):
+                turned = {**limits, name: math.inf if variable.axis.shrinks else 0}
+                independent = weighed.observations.independent
+                other = self._judge(self.formula, cases, scaling.band, turned, independent)
+                if other.verdict != scaling.verdict:
+                    return (
+                        f"{name} lies on both sides of 1, and the bound is {other.verdict} if it "
+                        f"tends to {turned[name]}; say which with limit."
+                    )
+        return None
 
     def _given_failures(self, weighed: Weighed) -> str | None:
         """Say why failed runs leave no verdict, unless a few cannot undo a contradiction."""
