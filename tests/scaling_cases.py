@@ -86,6 +86,7 @@ def known_rates(seed):
             {"n": [50, 200, 800], "h": [0.1, 0.05, 0.025, 0.0125]},
             true="1/(n*h)",
             false=["1/n"],
+            replicates=200,  # a term in h takes up half of the band
         ),
         "trapezoid": Known(trapezoid_error, {"h": 0.5 ** np.arange(1, 11)}, "h^1.5", ["h^2"]),
         "gradient descent": Known(

@@ -128,6 +128,11 @@ def test_a_root_of_a_logarithm_does_not_pass_for_the_logarithm():
     assert not tk.check_scaling({"K": K, "value": largest}, "log(K)")
 
 
+def test_a_small_lower_order_term_is_supported_however_precise_the_data():
+    runs = table(lambda n, h: (1 - h) / (n * h), noise=0.02, n=N, h=0.1 / 2 ** np.arange(4))
+    assert tk.check_scaling(runs, "1/(n*h)")
+
+
 def test_a_bound_whose_direction_is_open_is_not_guessed():
     runs = table(lambda n, sigma: sigma / n, n=N, sigma=[0.1, 1, 10, 100])
     assert "say which with limit" in tk.check_scaling(runs, "sqrt(sigma)/n", bound=True).reason

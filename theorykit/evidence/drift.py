@@ -65,6 +65,12 @@ class Drift:
         return log_sum(self._evidence) - bounded
 
     @property
+    def log_odds_of_logarithm(self) -> float:
+        """The log of the odds on a logarithm alone, against a bounded ratio."""
+        against = self._evidence[:1] if self._bound else self._evidence
+        return log_sum(against[:, 1]) - self._power.with_prior(_CREEP)
+
+    @property
     def logarithmic(self) -> bool:
         """Whether a logarithm speaks against the claim more than a power does."""
         against = self._evidence[:1] if self._bound else self._evidence

@@ -35,7 +35,8 @@ FEWEST_VALUES = 3
 LEAST_SPAN = 3
 
 _MATERIAL = 0.03  # the least slope that may contradict a claim
-_DOUBT = 5  # odds against a claim that withhold support, if its ratio is level
+_DOUBT = 5  # odds against a claim that withhold support
+_NO_LOGARITHM = 1 / 10  # odds on one that withhold it, if the ratio plainly moves
 _CONSTANT_SD = 2.0  # of the log of a constant in a sum
 
 
@@ -259,10 +260,11 @@ class _Judge:
             return Finding(variable, Verdict.CONTRADICTED, slope, found)
 
         inside = [e for e in (slope, found.limit) if _in_band(e, band) == Verdict.SUPPORTED]
-        # The more plainly the ratio moves, the more plainly it must be seen to settle.
+        # A logarithm fits inside the band. So the more plainly the ratio moves, the more plainly
+        # it must be seen not to move as one.
         movement = band.excess(slope.low, slope.high)
-        most_log_odds = np.interp(movement, [0, _MATERIAL], np.log([_DOUBT, 1 / _DOUBT]))
-        if not inside or found.log_odds > most_log_odds:
+        most = np.interp(movement, [0, _MATERIAL], np.log([_DOUBT, _NO_LOGARITHM]))
+        if not inside or found.log_odds > math.log(_DOUBT) or found.log_odds_of_logarithm > most:
             obstacle = Obstacle.UNSETTLED if movement > 0 else Obstacle.IMPRECISE
             return Finding(variable, Verdict.INCONCLUSIVE, slope, found, obstacle)
         for interplay in self._interplays(variable, ratios):

@@ -36,7 +36,7 @@ class Code:
 
     generators: list[Any] = field(default_factory=list)
     modules: frozenset[str] = frozenset()
-    trusted: bool = True
+    trusted: bool = False
 
     @classmethod
     def of(cls, *objects: Any, vouched: bool) -> "Code":

@@ -77,7 +77,8 @@ class Fits(GrowingSource):
     def task_on(self, data: Data, keys: list[Key]) -> Task:
         """Pair the data of some replicates with the estimator."""
         n = keys[0][0]
-        # A batch has one seed, which must not depend on how its size's replicates were split up.
+        # Replicates that are fitted together share the estimator's seed. It is then keyed by the
+        # size alone, so that it is the same however they are split into batches.
         seed_key = (n,) if self.placement == Placement.ALL_CORES else keys[0]
         batch = _Batch(
             method=self._methods[n],

@@ -28,7 +28,7 @@ class FieldNoise:
     tied
         Whether the covariates are its sites, rescaled; or else independent of them.
     scattered
-        Whether they are, and the design is random; so that it must be drawn at scattered sites.
+        Whether it must be drawn at scattered sites, being tied to a design that is no grid.
     """
 
     field: Field
