@@ -45,6 +45,17 @@ def test_a_true_law_and_its_rivals():
     assert eval(check.reproduce, {"tk": tk, "table": RUNS}) == check
 
 
+def test_a_rival_that_fits_far_worse_is_ruled_out_and_a_true_one_is_not():
+    def runs(law, seed):
+        return table(law, noise=0.3, seed=seed, n=N, d=[32, 128, 512])
+
+    def ruled_out(law, seed):
+        return "ruled out" in tk.check_scaling(runs(law, seed), "log(d)/n", rivals=["1/n"]).reason
+
+    assert sum(ruled_out(lambda n, d: np.log(d) / n, seed) for seed in range(6)) >= 3
+    assert not any(ruled_out(lambda n, d: (1 - 1.5 / d**0.5) / n, seed) for seed in range(6))
+
+
 def test_it_says_where_a_claim_fails_and_by_how_much():
     runs = table(lambda n, d: d**0.75 / n)
     check = tk.check_scaling(runs, "d/n")

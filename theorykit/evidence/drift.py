@@ -56,19 +56,23 @@ class Drift:
         return self._logarithm.plausible(self._level)
 
     @cached_property
+    def log_bounded(self) -> float:
+        """The log evidence that the ratio is bounded, and bounded away from zero."""
+        return self._power.with_prior(_CREEP)
+
+    @cached_property
     def log_odds(self) -> float:
         """The log of the odds against the claim."""
         rising, falling = self._evidence
-        bounded = self._power.with_prior(_CREEP)
         if self._bound:
-            return log_sum(rising) - log_sum(np.append(falling, bounded))
-        return log_sum(self._evidence) - bounded
+            return log_sum(rising) - log_sum(np.append(falling, self.log_bounded))
+        return log_sum(self._evidence) - self.log_bounded
 
     @property
     def log_odds_of_logarithm(self) -> float:
         """The log of the odds on a logarithm alone, against a bounded ratio."""
         against = self._evidence[:1] if self._bound else self._evidence
-        return log_sum(against[:, 1]) - self._power.with_prior(_CREEP)
+        return log_sum(against[:, 1]) - self.log_bounded
 
     @property
     def logarithmic(self) -> bool:

@@ -158,6 +158,31 @@ class Scaling:
 
         return max(self.findings, key=badness)
 
+    def against(self, rival: "Scaling") -> Variable | None:
+        """Return a variable in which the data rule out a rival formula, if there is one.
+
+        They do if it is contradicted; or if this law stands, and explains them far better.
+        """
+        if rival.verdict == Verdict.CONTRADICTED:
+            return rival.deciding.variable
+        stands = self.verdict == Verdict.SUPPORTED and rival.verdict == Verdict.INCONCLUSIVE
+        if not stands or self.band.bound or not self._is_comparable(rival):
+            return None
+        decisive = math.log(len(self.findings) / (1 - self.band.level))
+        for ours, theirs in zip(self.findings, rival.findings, strict=True):
+            if ours.drift is None or theirs.drift is None:
+                continue
+            if ours.drift.log_bounded - theirs.drift.log_bounded >= decisive:
+                return ours.variable
+        return None
+
+    def _is_comparable(self, rival: "Scaling") -> bool:
+        """Say whether two laws were judged by the same models, on the same cases."""
+        ours, theirs = ([v.x for v in law.variables] for law in (self.law, rival.law))
+        same_cases = np.array_equal(self.sifting.used, rival.sifting.used)
+        fitted = self.law.shares or rival.law.shares
+        return same_cases and not fitted and np.array_equal(ours, theirs)
+
 
 def sift_for(cases: Cases, law: Law, *, name: str) -> Sifting:
     """Sift the cases along the law's variable that has the most values."""

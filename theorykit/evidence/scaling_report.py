@@ -179,8 +179,9 @@ class _Words:
 
     def rival(self, rival: Scaling) -> str:
         text = rival.law.text
-        if rival.verdict == Verdict.CONTRADICTED:
-            return f"The rival {text} is ruled out, in {_name(rival.deciding)}."
+        variable = self.scaling.against(rival)
+        if variable:
+            return f"The rival {text} is ruled out, in {variable.axis.name}."
         if self.scaling.verdict == Verdict.CONTRADICTED:
             return f"The rival {text} is {rival.verdict}."
         return f"These data cannot tell it from the rival {text}, which is {rival.verdict}."
@@ -233,7 +234,7 @@ class _Words:
 
     def limits(self) -> str:
         axes = [variable.axis for variable in self.scaling.law.variables]
-        return " and ".join(f"{axis.name} → {'0' if axis.shrinks else '∞'}" for axis in axes)
+        return ", ".join(f"{axis.name} → {'0' if axis.shrinks else '∞'}" for axis in axes)
 
     def proviso(self) -> str:
         settings = self.scaling.law.settings

@@ -67,7 +67,8 @@ class ScalingRuns:
         used = weighed.scaling.sifting.used
         noise = np.ones(len(used))  # a case of rare events needs more of them
         noise[used] = weighed.cases.curve[used].moderated()[1]
-        weights = [_weights(scaling) for scaling in (weighed.scaling, *weighed.rivals)]
+        standing = [rival for rival in weighed.rivals if not weighed.scaling.against(rival)]
+        weights = [_weights(scaling) for scaling in (weighed.scaling, *standing)]
         if not np.any(weights) or noise.max() < _PRECISE**2:
             return None
 
