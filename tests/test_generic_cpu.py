@@ -144,6 +144,8 @@ def public_results():
     kernel = tk.Matern(1.3, length_scale=0.4)
     fixed = {"kernel": kernel, "noise_variance": 0.05, "tune": False}
     training = {"l1": 1e-4, "epochs": 4, "random_state": 0}
+    many = rng.random((3000, 2))  # enough for LocalPolynomial's lattice
+    on_lattice = tk.LocalPolynomial().fit(many, np.sin(4 * many[:, 0]) + np.resize(y, 3000))
 
     def moments(model, sites=X):
         return model.fit(sites, y).predict(new, return_std=True)
@@ -162,6 +164,7 @@ def public_results():
         "NormingGP on a grid": (moments(tk.NormingGP(**fixed), grid), 1e-10),
         "NadarayaWatson": (means(tk.NadarayaWatson()), 1e-11),
         "LocalPolynomial": (means(tk.LocalPolynomial()), 1e-8),
+        "LocalPolynomial on a lattice": (on_lattice.predict(many), 1e-8),
         "kriging_weights": ([*law.weights, law.variance], 1e-11),
         "Fourier member": (tk.Holder(1, 3).sample(0)(new), 1e-11),
         "spline member": (tk.Holder(1, 3).sample(0, family="spline")(new), 1e-11),
