@@ -198,6 +198,7 @@ def test_analyze(run, tmp_path):
     assert (code, err.count("\n"), "log(x1) is unbounded" in err) == (2, 1, True)
 
 
+@pytest.mark.slow
 def test_a_formula_in_a_study_file(run):
     study = '[truth]\nformula = "abs(x1)^0.5"\ndomain = [-1, 1]\n[estimator]\nname = "norming-gp"'
     code, out, _ = run("check in --json", study)

@@ -287,6 +287,7 @@ def test_digests_neither_run_nor_miss_inner_imports(tmp_path, monkeypatch):
     assert len(digests) == 2
 
 
+@pytest.mark.slow
 def test_dask_keeps_data_out_of_its_graph_and_outlives_a_deadly_replicate():
     home = os.getpid()
 
